@@ -1,0 +1,49 @@
+export const UNREADABLE_REASONS = [
+  "permission",
+  "corrupt",
+  "newer_format",
+  "too_large",
+  "unsupported_store",
+  "io",
+] as const;
+export type UnreadableReason = (typeof UNREADABLE_REASONS)[number];
+
+/** Something wrong with one log or store. */
+export interface Problem {
+  path: string;
+  /** Null when reading goes on past it, as with a skipped line. */
+  reason: UnreadableReason | null;
+  /** The cause, and what to do about it. It never holds a secret or message text. */
+  message: string;
+  session: string | null;
+  writtenAt: number;
+}
+
+/** What a reader knows about itself. */
+export interface SourceStatus {
+  problems: Problem[];
+  /** What is there, for people: `{ "v4 zstd logs": 12 }`. Empty while there is nothing. */
+  found: Record<string, number>;
+  /** Both count from the start of this process. */
+  readBytes: number;
+  skippedEvents: number;
+}
+
+export interface SourceHealth extends SourceStatus {
+  source: string;
+  location: string;
+  /** Why the source is down; null while it is up. */
+  error: string | null;
+  /** The end of the last scan that succeeded. */
+  lastScanAt: number | null;
+  /** The length of the last full scan. */
+  scanSeconds: number | null;
+}
+
+export interface Health {
+  /** False until every source has been scanned once. Totals are partial until then. */
+  ready: boolean;
+  /** Why the ledger takes no writes; null while it does. */
+  ledgerError: string | null;
+  sources: SourceHealth[];
+}

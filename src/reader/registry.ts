@@ -1,0 +1,4 @@
+import { dsh } from "./dsh/definition.ts";
+import type { SourceDefinition } from "./source.ts";
+
+export const SOURCES: readonly SourceDefinition[] = [dsh];

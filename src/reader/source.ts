@@ -1,0 +1,63 @@
+import type { GenericSchema } from "valibot";
+import type { Batch } from "../facts/facts.ts";
+import type { SourceStatus } from "../facts/health.ts";
+import type { Logger } from "../facts/logger.ts";
+
+/** A reader's door to the ledger. Keys and ids are private to the kind of source. */
+export interface FactStore {
+  /** The mark of every cursor whose key starts with `prefix`. */
+  marks(prefix: string): Map<string, string>;
+  state(key: string): string | undefined;
+  /** Throws when the ledger takes no writes. The reader must then stay where it was. */
+  commit(batch: Batch): void;
+}
+
+export interface SourceContext {
+  store: FactStore;
+  log: Logger;
+  now(): number;
+  /** Reports how far a long scan has come. */
+  progress(done: number, total: number): void;
+}
+
+/** One place to read from. Scans never overlap, and a long one yields to the event loop. */
+export interface Source {
+  /** The pause between full scans. */
+  readonly sweepMs: number;
+  /** Commits what is new: anywhere, or only where `watch` saw a change. Throws when the source is down. */
+  scan(extent: "all" | "changed"): Promise<void>;
+  /** Calls `wake` whenever a scan would find something. One-shot commands never call this. */
+  watch(wake: () => void): void;
+  status(): SourceStatus;
+  /**
+   * Reads everything written from `since` on, afresh and in the plainest way, committing nothing.
+   * `doctor --verify` compares the result with the ledger.
+   */
+  refold(since: number): AsyncIterable<Batch>;
+  close(): Promise<void>;
+}
+
+export interface SourceSetting {
+  source: string;
+  /** An absolute path. */
+  location: string;
+  /** False for a default location, which may simply not exist yet. */
+  named: boolean;
+  /** The further keys of its config entry, checked against {@link SourceDefinition.options}. */
+  options: Record<string, unknown>;
+}
+
+/** Every command loads this, so it imports the reader itself only inside `open`. */
+export interface SourceDefinition {
+  /** The `source` label, and the key under `sources` in the config. */
+  source: string;
+  /** The long flag that names a folder, without dashes. */
+  flag: string;
+  help: string;
+  /** What a config entry may hold besides `path`. */
+  options: Record<string, GenericSchema>;
+  /** Where to look when the user names no source at all. */
+  defaultLocation?(env: NodeJS.ProcessEnv): string;
+  /** Touches nothing yet: a source that is down must still open. */
+  open(setting: SourceSetting, context: SourceContext): Promise<Source>;
+}

@@ -1,0 +1,24 @@
+import { existsSync } from "node:fs";
+import { delimiter, join } from "node:path";
+
+/** True when `present`. Otherwise the suite is skipped with a notice, or fails in CI. */
+export function needs(what, present) {
+  if (present) return true;
+  if (process.env.CI === "true") throw new Error(`CI needs ${what}`);
+  process.stderr.write(`Skipping a suite: it needs ${what}\n`);
+  return false;
+}
+
+/** The full path of a program on PATH or in `folders`, for `describe.runIf`. */
+export function program(name, folders = []) {
+  const found = [...process.env.PATH.split(delimiter), ...folders]
+    .map((folder) => join(folder, name))
+    .find((path) => existsSync(path));
+  return needs(`the program ${name}`, found) ? found : undefined;
+}
+
+/** The path of a read-only sample, for `describe.runIf`. Copy it before anything may write there. */
+export function sample(name) {
+  const path = process.env.AGENT_COST_SAMPLES && join(process.env.AGENT_COST_SAMPLES, name);
+  return needs(`${name} under $AGENT_COST_SAMPLES`, path && existsSync(path)) ? path : undefined;
+}

@@ -1,0 +1,84 @@
+import { execFile, spawn } from "node:child_process";
+import { once } from "node:events";
+import { createServer } from "node:net";
+import { fileURLToPath } from "node:url";
+import { afterAll, vi } from "vitest";
+
+export const PROJECT = fileURLToPath(new URL("../..", import.meta.url));
+export const MAIN = fileURLToPath(new URL("../../dist/cli/main.js", import.meta.url));
+const FIXED_CLOCK = new URL("fixed-clock.js", import.meta.url).href;
+
+const running = new Set();
+afterAll(() => Promise.all([...running].map((child) => child.stop("SIGKILL"))));
+
+/** Retries `check` until it stops throwing. */
+export function eventually(check, timeout = 60_000) {
+  return vi.waitFor(check, { timeout, interval: 50 });
+}
+
+export async function freePort() {
+  const server = createServer().listen(0, "127.0.0.1");
+  await once(server, "listening");
+  const { port } = server.address();
+  await once(server.close(), "close");
+  return port;
+}
+
+/** Starts a program that is killed, at the latest, when the test file ends. */
+export function start(command, args, options = {}) {
+  const child = spawn(command, args, { stdio: ["ignore", "pipe", "pipe"], ...options });
+  const exited = once(child, "close").then(([code]) => code);
+  const handle = {
+    pid: child.pid,
+    output: "",
+    exited,
+    stop(signal = "SIGTERM") {
+      running.delete(handle);
+      child.kill(signal);
+      return exited;
+    },
+  };
+  for (const stream of [child.stdout, child.stderr]) stream.on("data", (text) => (handle.output += text));
+  running.add(handle);
+  return handle;
+}
+
+/** The developer's own settings must not reach the program under test. */
+function invocation(args, { now, env, ...options }) {
+  const inherited = Object.entries(process.env).filter(([name]) => !/^(AGENT_COST_|OTEL_|DSH_)/.test(name));
+  const clock = now === undefined ? [] : ["--import", `${FIXED_CLOCK}?${now}`];
+  return [
+    process.execPath,
+    [...clock, MAIN, ...args],
+    { ...options, env: { ...Object.fromEntries(inherited), ...env } },
+  ];
+}
+
+/** Runs the built program to its end. `options.now` (epoch ms) fixes its clock. */
+export function run(args, options = {}) {
+  return new Promise((resolve) => {
+    execFile(...invocation(args, { maxBuffer: 1 << 28, ...options }), (error, stdout, stderr) =>
+      resolve({ code: error?.code ?? 0, stdout, stderr }),
+    );
+  });
+}
+
+export async function reportJson(args, options) {
+  const { code, stdout, stderr } = await run(["report", "--json", ...args], options);
+  if (code !== 0) throw new Error(`report exited with ${code}: ${stderr}`);
+  return JSON.parse(stdout);
+}
+
+/** Starts the built program's `serve` (or `options.command`) and, unless `ready` is false, waits for it. */
+export async function serve(args, { command = "serve", port, ready = true, ...options } = {}) {
+  port ??= await freePort();
+  const url = `http://127.0.0.1:${port}`;
+  const child = start(...invocation([command, `--web.listen-address=127.0.0.1:${port}`, ...args], options));
+  if (ready) {
+    await eventually(async () => {
+      const response = await fetch(`${url}/-/ready`).catch(() => undefined);
+      if (!response?.ok) throw new Error(`not ready: ${child.output}`);
+    });
+  }
+  return Object.assign(child, { port, url, metrics: async () => (await fetch(`${url}/metrics`)).text() });
+}
