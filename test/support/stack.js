@@ -1,0 +1,62 @@
+// The files under deploy/, run by real programs on loopback. Only addresses and waiting times are replaced.
+import { readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { parse, stringify } from "yaml";
+import { eventually, freePort, PROJECT, start } from "./processes.js";
+import { scratch } from "./scratch.js";
+
+export const shippedText = (path) => readFileSync(join(PROJECT, path), "utf8");
+export const shipped = (path) => parse(shippedText(path));
+
+function save(folder, name, content) {
+  const path = join(folder, name);
+  writeFileSync(path, stringify(content));
+  return path;
+}
+
+/**
+ * The shipped Prometheus config, for `startPrometheus`. It scrapes and evaluates every `interval`, and
+ * alerts wait that long before they fire. Without `alertmanagerPort` they are sent nowhere.
+ */
+export function shippedPrometheusConfig(collectorPort, { alertmanagerPort, interval = "1s" } = {}) {
+  const folder = scratch();
+  const config = shipped("deploy/prometheus/prometheus.yml");
+  Object.assign(config.global, { scrape_interval: interval, evaluation_interval: interval });
+  config.scrape_configs[0].static_configs[0].targets = [`127.0.0.1:${collectorPort}`];
+  config.alerting.alertmanagers[0].static_configs[0].targets = alertmanagerPort
+    ? [`127.0.0.1:${alertmanagerPort}`]
+    : [];
+  for (const name of config.rule_files) {
+    const rules = shipped(`deploy/prometheus/${name}`);
+    for (const rule of rules.groups.flatMap((group) => group.rules)) rule.for &&= interval;
+    save(folder, name, rules);
+  }
+  return save(folder, "prometheus.yml", config);
+}
+
+/** The shipped Alertmanager config with its commented webhook filled in, as its comment tells users to. */
+export function shippedAlertmanagerConfig(webhookUrl) {
+  const text = shippedText("deploy/alertmanager/alertmanager.yml");
+  const config = parse(
+    text.replace(/(?<=# To be notified.*\n)(.*\n){3}/, (lines) => lines.replaceAll("# ", "")),
+  );
+  config.receivers[0].webhook_configs[0].url = webhookUrl;
+  Object.assign(config.route, { group_wait: "1s", group_interval: "1s" });
+  return save(scratch(), "alertmanager.yml", config);
+}
+
+export async function startAlertmanager(config) {
+  const port = await freePort();
+  const url = `http://127.0.0.1:${port}`;
+  const child = start("prometheus-alertmanager", [
+    `--config.file=${config}`,
+    `--storage.path=${scratch()}`,
+    `--web.listen-address=127.0.0.1:${port}`,
+    "--cluster.listen-address=",
+  ]);
+  await eventually(async () => {
+    const response = await fetch(`${url}/-/ready`).catch(() => undefined);
+    if (!response?.ok) throw new Error(`Alertmanager is not ready: ${child.output}`);
+  });
+  return Object.assign(child, { url, port });
+}
