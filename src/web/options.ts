@@ -1,0 +1,25 @@
+import type { Health } from "../facts/health.ts";
+import type { Logger } from "../facts/logger.ts";
+import type { Budgets, UsageReader } from "../usage/views.ts";
+
+export interface AccessRule {
+  /** Drops the peer check and keeps the `Host` check. */
+  anyPeer: boolean;
+  /** Replaces both checks. */
+  token: string | null;
+}
+
+/** What the routes answer from. */
+export interface Figures {
+  /** Partial until `health().ready`. */
+  usage: UsageReader;
+  budgets: Budgets;
+  health(): Health;
+}
+
+export interface WebOptions extends AccessRule, Figures {
+  host: string;
+  port: number;
+  log: Logger;
+  metrics(): Promise<string>;
+}

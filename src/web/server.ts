@@ -1,0 +1,63 @@
+import { getRequestListener } from "@hono/node-server";
+import { once } from "node:events";
+import { createServer, type Server } from "node:http";
+import { isIPv6, type AddressInfo } from "node:net";
+import { codeOf, messageOf, UserError } from "../facts/errors.ts";
+import { exposure } from "./access.ts";
+import { createApp } from "./app.ts";
+import type { WebOptions } from "./options.ts";
+
+export interface WebServer {
+  /** Where a browser on this machine finds the page, with no slash at the end. */
+  url: string;
+  close(): Promise<void>;
+}
+
+/** How long an answer that is under way may take once the server is closing. */
+const CLOSE_GRACE_MS = 1000;
+/** Above Prometheus' default scrape interval, so that it keeps its connection. */
+const KEEP_ALIVE_MS = 65_000;
+
+const LISTEN_FAULTS: Record<string, string> = {
+  EADDRINUSE: "the port is in use, perhaps by another collector",
+  EADDRNOTAVAIL: "this machine has no such address",
+  EACCES: "this user may not use the port",
+  ENOTFOUND: "the host name is unknown",
+  EAI_AGAIN: "the host name could not be looked up",
+};
+const LOOPBACK_OF_WILDCARD: Record<string, string> = { "0.0.0.0": "127.0.0.1", "::": "::1" };
+
+function authority(host: string, port: number): string {
+  return `${isIPv6(host) ? `[${host}]` : host}:${port}`;
+}
+
+async function listen(server: Server, host: string, port: number): Promise<AddressInfo> {
+  try {
+    await once(server.listen(port, host), "listening");
+    return server.address() as AddressInfo;
+  } catch (error) {
+    const cause = LISTEN_FAULTS[codeOf(error) ?? ""] ?? messageOf(error);
+    throw new UserError(
+      `Cannot listen on ${authority(host, port)}: ${cause}. Choose another with --web.listen-address.`,
+    );
+  }
+}
+
+async function close(server: Server): Promise<void> {
+  const deadline = setTimeout(() => server.closeAllConnections(), CLOSE_GRACE_MS);
+  await new Promise((resolve) => server.close(resolve));
+  clearTimeout(deadline);
+}
+
+export async function startWebServer(options: WebOptions): Promise<WebServer> {
+  const listener = getRequestListener(createApp(options).fetch, { overrideGlobalObjects: false });
+  const server = createServer({ keepAliveTimeout: KEEP_ALIVE_MS }, listener);
+  const { address, port } = await listen(server, options.host, options.port);
+  server.on("error", (error) => options.log.error(`Could not accept a connection: ${error.message}`));
+  const warning = exposure(options, address);
+  if (warning) options.log.warn(warning);
+  return {
+    url: `http://${authority(LOOPBACK_OF_WILDCARD[address] ?? address, port)}`,
+    close: () => close(server),
+  };
+}
