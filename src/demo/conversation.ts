@@ -1,0 +1,130 @@
+import type { Random, Range, Weighted } from "./random.ts";
+import { type Header, SessionLog } from "./session-log.ts";
+import { ERRANDS, type Topic, TOPICS } from "./topics.ts";
+import { type Effort, type Model, Worker } from "./worker.ts";
+
+export interface Pace extends Effort {
+  subagents: Range;
+  /** Requests that one subagent makes. */
+  requests: Range;
+}
+
+const FLASH: Model = { provider: "deepseek-official", model: "deepseek-v4-flash" };
+const PRO: Model = { provider: "deepseek-official", model: "deepseek-v4-pro" };
+/** No price list knows it. */
+const SELF_HOSTED: Model = { provider: "office-gpu", model: "in-house-coder" };
+
+const LEAD_MODELS: Weighted<Model> = [
+  [3, PRO],
+  [1, FLASH],
+];
+const SUBAGENT_MODELS: Weighted<Model> = [
+  [16, FLASH],
+  [8, PRO],
+  [1, SELF_HOSTED],
+];
+
+const COMPLETED = { kind: "completed" };
+const TIMED_OUT = { kind: "error", error: { code: "TIMEOUT" } };
+const ENDINGS: Weighted<object> = [
+  [20, COMPLETED],
+  [2, { kind: "max-tokens" }],
+  [2, { kind: "aborted", reason: { kind: "parent" } }],
+  [1, { kind: "error", error: { code: "SERVER" } }],
+  [1, TIMED_OUT],
+];
+
+const PRESETS = ["standard", "standard", "ptc"];
+/** Longer than a scrape interval, so that "collecting" reaches Prometheus. */
+const FIRST_RESPONSE_MS: Range = [16_000, 30_000];
+const SPAWN_GAP_MS: Range = [1000, 9000];
+
+/** A root session and all its subagents. */
+export class Conversation {
+  turns = 0;
+  readonly #home: string;
+  readonly #random: Random;
+  readonly #topic: Topic;
+  readonly #preset: string;
+  readonly #lead: Worker;
+  readonly #logs: SessionLog[] = [];
+
+  constructor(home: string, random: Random, createdAt: number) {
+    this.#home = home;
+    this.#random = random;
+    this.#topic = random.pick(TOPICS);
+    this.#preset = random.pick(PRESETS);
+    this.#lead = this.#open({ createdAt, delegationDepth: 0 }, random.weighted(LEAD_MODELS));
+    this.#lead.record("session/title", { title: this.#topic.title });
+  }
+
+  /** When the last planned turn ends. */
+  get endsAt(): number {
+    return this.#lead.time;
+  }
+
+  /** Plans a turn in which the lead hands out tasks, waits for them all and sums up. */
+  planTurn(startsAt: number, pace: Pace): void {
+    const lead = this.#lead;
+    this.turns++;
+    lead.time = Math.max(lead.time, startsAt);
+    lead.startTurn();
+    lead.request(pace);
+    const tasks = this.#random.shuffled(this.#topic.tasks).slice(0, this.#random.integer(pace.subagents));
+    this.#delegate(lead, tasks, pace);
+    lead.request(pace);
+    lead.endTurn(COMPLETED);
+  }
+
+  writeUntil(now: number): void {
+    for (const log of this.#logs) log.writeUntil(now);
+  }
+
+  delete(): void {
+    for (const log of this.#logs) log.delete();
+  }
+
+  #open(header: Omit<Header, "id" | "cwd">, model: Model): Worker {
+    const shared = { id: this.#random.uuid(), cwd: this.#topic.cwd, agentPreset: this.#preset };
+    const log = new SessionLog(this.#home, { ...shared, ...header });
+    this.#logs.push(log);
+    return new Worker(log, model, this.#random);
+  }
+
+  /** The tasks run side by side; the parent goes on when the last has ended. */
+  #delegate(parent: Worker, labels: string[], pace: Pace): void {
+    const children = labels.map((label) => this.#spawn(parent, label));
+    for (const child of children) this.#work(child, pace);
+    parent.time = Math.max(parent.time, ...children.map((child) => child.time));
+  }
+
+  #spawn(parent: Worker, label: string): Worker {
+    const createdAt = (parent.time += this.#random.integer(SPAWN_GAP_MS));
+    const { id: parentSession, delegationDepth } = parent.log.header;
+    const child = this.#open(
+      { createdAt, parentSession, origin: "subagent", delegationDepth: delegationDepth + 1 },
+      this.#random.weighted(SUBAGENT_MODELS),
+    );
+    const task = { mode: "continuable", label };
+    const childId = child.log.header.id;
+    parent.record("subagent/catalog", { version: 0, childId, childCreatedAt: createdAt, ...task });
+    child.record("subagent/descriptor", { version: 3, provider: "spawn", ...task });
+    return child;
+  }
+
+  #work(subagent: Worker, pace: Pace): void {
+    const ending = this.#random.weighted(ENDINGS);
+    const isNested = subagent.log.header.delegationDepth > 1;
+    subagent.startTurn();
+    if (ending === TIMED_OUT) {
+      // Its first request never answers, which leaves a subagent with no usage.
+      subagent.time += FIRST_RESPONSE_MS[1];
+    } else {
+      subagent.request({ ...pace, requestMs: FIRST_RESPONSE_MS });
+      if (!isNested && this.#random.chance(0.2)) this.#delegate(subagent, [this.#random.pick(ERRANDS)], pace);
+      const requests = this.#random.integer(pace.requests) / (isNested ? 2 : 1);
+      for (let made = 1; made < requests; made++) subagent.request(pace);
+    }
+    subagent.endTurn(ending);
+  }
+}
