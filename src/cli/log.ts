@@ -1,0 +1,15 @@
+import { createConsola, LogLevels } from "consola/basic";
+import type { Logger } from "../facts/logger.ts";
+import type { Settings } from "./settings.ts";
+import { printable } from "./terminal.ts";
+
+/** One line a message, all on stderr: stdout belongs to a command's result. */
+export function createLogger(level: Settings["logLevel"]): Logger {
+  const consola = createConsola({ level: LogLevels[level], stdout: process.stderr, throttle: 0 });
+  return {
+    debug: (message) => consola.debug(printable(message)),
+    info: (message) => consola.info(printable(message)),
+    warn: (message) => consola.warn(printable(message)),
+    error: (message) => consola.error(printable(message)),
+  };
+}
