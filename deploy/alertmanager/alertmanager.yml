@@ -1,4 +1,4 @@
-# Until a receiver is filled in, alerts show only in Alertmanager, Prometheus and Grafana.
+# Until a receiver is filled in, alerts show only on the pages of Alertmanager and Prometheus.
 # After a change: docker compose restart alertmanager
 
 route:
@@ -14,3 +14,12 @@ receivers:
     # webhook_configs:
     #   - url: http://host.docker.internal:8080/alerts
     #     send_resolved: true
+
+inhibit_rules:
+  - source_matchers: [alertname = AgentBudgetExceeded]
+    target_matchers: [alertname = AgentBudgetNearlySpent]
+    equal: [instance, window]
+  # Sources stop when the ledger does.
+  - source_matchers: [alertname = AgentLedgerDown]
+    target_matchers: ['alertname =~ "AgentCollectorStalled|AgentSourceDown"']
+    equal: [instance]

@@ -3,6 +3,7 @@ global:
   evaluation_interval: 15s
 
 rule_files:
+  - thresholds.yml
   - alerts.yml
 
 alerting:

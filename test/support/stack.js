@@ -16,9 +16,13 @@ function save(folder, name, content) {
 
 /**
  * The shipped Prometheus config, for `startPrometheus`. It scrapes and evaluates every `interval`, and
- * alerts wait that long before they fire. Without `alertmanagerPort` they are sent nowhere.
+ * alerts that wait before they fire or resolve do so for `waits`.
+ * Without `alertmanagerPort` they are sent nowhere.
  */
-export function shippedPrometheusConfig(collectorPort, { alertmanagerPort, interval = "1s" } = {}) {
+export function shippedPrometheusConfig(
+  collectorPort,
+  { alertmanagerPort, interval = "1s", waits = "5s" } = {},
+) {
   const folder = scratch();
   const config = shipped("deploy/prometheus/prometheus.yml");
   Object.assign(config.global, { scrape_interval: interval, evaluation_interval: interval });
@@ -28,7 +32,10 @@ export function shippedPrometheusConfig(collectorPort, { alertmanagerPort, inter
     : [];
   for (const name of config.rule_files) {
     const rules = shipped(`deploy/prometheus/${name}`);
-    for (const rule of rules.groups.flatMap((group) => group.rules)) rule.for &&= interval;
+    for (const rule of rules.groups.flatMap((group) => group.rules)) {
+      rule.for &&= waits;
+      rule.keep_firing_for &&= waits;
+    }
     save(folder, name, rules);
   }
   return save(folder, "prometheus.yml", config);

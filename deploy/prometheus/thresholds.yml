@@ -1,0 +1,34 @@
+# Every threshold of alerts.yml. Budgets are not here: the collector holds them (see .env.example).
+# An amount is given once for each currency, and the one that the collector uses applies.
+# After a change: docker compose restart prometheus
+
+groups:
+  - name: agent-cost-thresholds
+    rules:
+      # AgentBudgetNearlySpent: this share of a budget is spent.
+      - { record: threshold:budget_share, expr: "0.8" }
+
+      # AgentSpendSpike: the last hour cost more than this amount,
+      - { record: threshold:hourly_spend, labels: { currency: CNY }, expr: "30" }
+      - { record: threshold:hourly_spend, labels: { currency: USD }, expr: "4.5" }
+      # and more than this many times the average of the 23 hours before it.
+      - { record: threshold:hourly_spend_factor, expr: "4" }
+
+      # AgentSubagentRunaway: one subagent has cost more than this, and still runs.
+      - { record: threshold:subagent_cost, labels: { currency: CNY }, expr: "10" }
+      - { record: threshold:subagent_cost, labels: { currency: USD }, expr: "1.5" }
+
+      # AgentTurnCostly: one turn, lead and subagents together, has cost more than this.
+      - { record: threshold:turn_cost, labels: { currency: CNY }, expr: "20" }
+      - { record: threshold:turn_cost, labels: { currency: USD }, expr: "3" }
+
+      # AgentSubagentsFailing: at least this many subagents failed or timed out in the last 30 minutes,
+      - { record: threshold:failed_subagents, expr: "3" }
+      # and they are at least this share of all that ended in that time.
+      - { record: threshold:failed_subagents_share, expr: "0.25" }
+
+      # AgentUsageUnpriced: a model with no price used more than this many tokens in the last hour.
+      - { record: threshold:unpriced_tokens, expr: "10000" }
+
+      # AgentCollectorStalled: a source was last scanned more than this many seconds ago.
+      - { record: threshold:scan_age_seconds, expr: "600" }
