@@ -10,7 +10,7 @@ export interface Caller {
 }
 
 export interface Refusal {
-  status: 401 | 403;
+  code: "unauthorized" | "forbidden";
   message: string;
 }
 
@@ -44,7 +44,7 @@ function digest(secret: Buffer | string): Buffer {
 export function metricsRefusal({ token }: AccessRule, { authorization = "" }: Caller): Refusal | null {
   if (token === null || timingSafeEqual(digest(presentedToken(authorization)), digest(token))) return null;
   return {
-    status: 401,
+    code: "unauthorized",
     message: "This needs the token: as a bearer token or, in a browser, as the password with any user name.",
   };
 }
@@ -54,14 +54,14 @@ export function pageRefusal(rule: AccessRule, caller: Caller): Refusal | null {
   if (rule.token !== null) return metricsRefusal(rule, caller);
   if (!rule.anyPeer && !isLoopback(caller.peer ?? "")) {
     return {
-      status: 403,
+      code: "forbidden",
       message:
         "Only loopback peers are answered. Configure a bearer token or, in a container, --web.any-peer.",
     };
   }
   if (!isLoopbackHost(caller.host ?? "")) {
     return {
-      status: 403,
+      code: "forbidden",
       message: "The Host must be localhost or a loopback address. Configure a bearer token to use another.",
     };
   }

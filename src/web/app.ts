@@ -1,14 +1,15 @@
 import type { HttpBindings } from "@hono/node-server";
 import { Hono, type Context, type MiddlewareHandler } from "hono";
 import { accepts } from "hono/accepts";
-import { HTTPException } from "hono/http-exception";
 import { secureHeaders } from "hono/secure-headers";
-import type { ContentfulStatusCode } from "hono/utils/http-status";
 import { promisify } from "node:util";
 import { constants, gzip } from "node:zlib";
 import { messageOf } from "../facts/errors.ts";
 import { metricsRefusal, pageRefusal } from "./access.ts";
+import { apiRoutes, PLUGIN_ROUTE } from "./api.ts";
+import { failure, notReady, readOnly } from "./failure.ts";
 import type { AccessRule, WebOptions } from "./options.ts";
+import { pageRoutes } from "./page/routes.ts";
 
 type Env = { Bindings: HttpBindings };
 
@@ -16,20 +17,17 @@ const gzipped = promisify(gzip);
 const SELF = ["'self'"];
 const NONE = ["'none'"];
 
-function failure(c: Context, status: ContentfulStatusCode, error: string): Response {
-  return c.req.path.startsWith("/api/") ? c.json({ ok: false, error }, status) : c.text(`${error}\n`, status);
-}
-
 function guard(rule: AccessRule, refusalOf: typeof pageRefusal): MiddlewareHandler<Env> {
   return async (c, next) => {
     const { socket, headers } = c.env.incoming;
     const { host, authorization } = headers;
     const refusal = refusalOf(rule, { peer: socket.remoteAddress, host, authorization });
     if (!refusal) return next();
-    if (refusal.status === 401) {
-      c.header("WWW-Authenticate", 'Basic realm="agent-cost-exporter", charset="UTF-8", Bearer');
-    }
-    return failure(c, refusal.status, refusal.message);
+    // The plugin's callers know one refusal only.
+    if (refusal.code === "forbidden" || c.req.path === PLUGIN_ROUTE)
+      return failure(c, "forbidden", refusal.message);
+    c.header("WWW-Authenticate", 'Basic realm="agent-cost-exporter", charset="UTF-8"');
+    return failure(c, refusal.code, refusal.message);
   };
 }
 
@@ -53,9 +51,8 @@ export function createApp(options: WebOptions): Hono<Env> {
         imgSrc: SELF,
         connectSrc: SELF,
         baseUri: NONE,
-        formAction: NONE,
+        formAction: SELF,
         frameAncestors: NONE,
-        requireTrustedTypesFor: ["'script'"],
       },
       // Whether a host is HTTPS only is for the proxy in front to say.
       strictTransportSecurity: false,
@@ -68,19 +65,20 @@ export function createApp(options: WebOptions): Hono<Env> {
   });
 
   app.get("/-/healthy", (c) => c.text("Healthy.\n"));
-  app.get("/-/ready", (c) =>
-    options.health().ready ? c.text("Ready.\n") : failure(c, 503, "The first scan is under way."),
-  );
-  app.get("/metrics", guard(options, metricsRefusal), async (c) => exposition(c, await options.metrics()));
+  app.get("/-/ready", (c) => (options.health().ready ? c.text("Ready.\n") : notReady(c)));
+  app
+    .get("/metrics", guard(options, metricsRefusal), async (c) => exposition(c, await options.metrics()))
+    .all(readOnly);
 
   // Every route below this line is guarded, known or not.
   app.use(guard(options, pageRefusal));
+  app.route("/", apiRoutes(options));
+  app.route("/", pageRoutes(options));
 
-  app.notFound((c) => failure(c, 404, "Not found."));
+  app.notFound((c) => failure(c, "not-found", "Not found."));
   app.onError((error, c) => {
-    if (error instanceof HTTPException) return failure(c, error.status, error.message);
     options.log.error(`Could not answer a request: ${messageOf(error)}`);
-    return failure(c, 500, "The collector could not answer. Its log says why.");
+    return failure(c, "internal", "The collector could not answer. Its log says why.");
   });
   return app;
 }

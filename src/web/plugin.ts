@@ -1,0 +1,112 @@
+// The answer of the dsh-subagent-cost plugin's route, from our figures.
+import { toUsage } from "../usage/tally.ts";
+import type { SessionView, Status, SubagentView, Usage, UsageReader } from "../usage/views.ts";
+
+interface PluginUsage {
+  tokens: Record<`${"input" | "output" | "cacheRead" | "cacheWrite"}Tokens` | "total", number> | null;
+  cost: number | null;
+}
+
+type PluginChild = PluginUsage & Record<string, unknown>;
+
+const NOTHING: Usage = {
+  input: 0,
+  output: 0,
+  cacheRead: 0,
+  cacheWrite: 0,
+  total: 0,
+  cost: 0,
+  unpricedTokens: 0,
+};
+const UNATTRIBUTED = -1;
+
+function pluginUsage(usage: Usage | null): PluginUsage {
+  if (!usage) return { tokens: null, cost: null };
+  const { input, output, cacheRead, cacheWrite, total, cost } = usage;
+  return {
+    tokens: {
+      inputTokens: input,
+      outputTokens: output,
+      cacheReadTokens: cacheRead,
+      cacheWriteTokens: cacheWrite,
+      total,
+    },
+    cost,
+  };
+}
+
+/** Zero only where it is known: no subagents, and no log or setting that could be hiding some. */
+function groupTotal(session: SessionView, group: Pick<SessionView, "subagents" | "subagentTotal">): object {
+  const knownEmpty = group.subagents.length === 0 && !session.hidden && session.state !== "error";
+  return {
+    children: group.subagents.length,
+    ...pluginUsage(group.subagentTotal ?? (knownEmpty ? NOTHING : null)),
+  };
+}
+
+function pluginStatus(status: Status): "running" | "done" | "unknown" {
+  if (status === "running") return status;
+  return status === "stale" || status === "unknown" ? "unknown" : "done";
+}
+
+function pluginChild(session: SessionView, subagent: SubagentView, turnIndex: number): PluginChild {
+  return {
+    id: subagent.id,
+    label: subagent.label ?? "",
+    mode: subagent.mode ?? "unknown",
+    preset: subagent.kind,
+    depth: subagent.depth,
+    turn: subagent.turn,
+    turnIndex,
+    startedAt: subagent.startedAt,
+    endedAt: subagent.endedAt,
+    status: pluginStatus(subagent.status),
+    error: session.problems.some((problem) => problem.session === subagent.id) ? "unreadable" : null,
+    ...pluginUsage(subagent.usage),
+    models: subagent.models.map(({ model, tally }) => ({ model, ...pluginUsage(toUsage(tally)) })),
+  };
+}
+
+function costliestFirst(a: PluginUsage, b: PluginUsage): number {
+  return (b.cost ?? 0) - (a.cost ?? 0) || (b.tokens?.total ?? 0) - (a.tokens?.total ?? 0);
+}
+
+/** The shape has no field for these, and without them its sums would mislead. */
+function warnings(session: SessionView): string[] {
+  const unpriced = session.subagentTotal?.unpricedTokens ?? 0;
+  const unlisted = session.turns.reduce((sum, turn) => sum + (turn.unlisted?.total ?? 0), 0);
+  return [
+    ...session.problems.map(({ path, message }) => `${path}: ${message}`),
+    ...(unpriced > 0 ? [`${unpriced} tokens have no price and are not in the cost.`] : []),
+    ...(unlisted > 0 ? [`${unlisted} tokens are in the totals but belong to no listed subagent.`] : []),
+    ...(session.hidden ? ["The source's config hides tokens and cost."] : []),
+  ];
+}
+
+export function pluginSummary(usage: UsageReader, session: SessionView, askedAt: number): object {
+  const turns = session.turns.map((view, place) => ({
+    view,
+    index: view.turn === null ? UNATTRIBUTED : place,
+  }));
+  const now = Date.now();
+  return {
+    ok: true,
+    updatedAt: now,
+    elapsedMs: now - askedAt,
+    sessionId: session.id,
+    currency: usage.currency,
+    pricing: usage.estimateNote(),
+    estimated: true,
+    warnings: warnings(session),
+    totals: groupTotal(session, session),
+    turns: turns.map(({ view, index }) => ({
+      index,
+      turn: view.turn,
+      startedAt: view.startedAt,
+      ...groupTotal(session, view),
+    })),
+    children: turns
+      .flatMap(({ view, index }) => view.subagents.map((subagent) => pluginChild(session, subagent, index)))
+      .sort(costliestFirst),
+  };
+}
