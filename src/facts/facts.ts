@@ -78,9 +78,13 @@ export interface CallFact extends Tokens {
 export interface SnapshotFact {
   session: string;
   turn: string;
-  /** `model`: the turn's use of one model. `lead`, `subagents`: its two shares. `task`: one subagent. */
-  scope: "model" | "lead" | "subagents" | "task";
-  /** The model id as the provider reported it, the subagent's id, or empty. */
+  /**
+   * `model`: the turn's use of one model. `turn`: its use of all, where the models do not add up to that.
+   * `lead`, `subagents`: its two shares. `task`: one subagent. `responses`: the part of the lead's share
+   * that is known call by call, on one model.
+   */
+  scope: "model" | "turn" | "lead" | "subagents" | "task" | "responses";
+  /** The model id as the provider reported it, the subagent's id, the lead's model name, or empty. */
   subject: string;
   time: number;
   prompt: number;

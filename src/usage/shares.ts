@@ -1,0 +1,211 @@
+// Divides a turn whose usage comes as cumulative snapshots. The stored totals by model are the
+// authority: tasks and the lead draw on them, and only what tasks report beyond them comes on top.
+import type { ModelFact, SessionFact, SnapshotFact } from "../facts/facts.ts";
+import type { Share, SnapshotTurn } from "./charge.ts";
+import { apportion, sum } from "./shares/apportion.ts";
+import { entriesFor, entryNamed } from "./shares/models.ts";
+import { Pool } from "./shares/pool.ts";
+import { sizeOf, spread, stepsOf, sumOf, unexplained, type Amount, type Step } from "./shares/series.ts";
+
+const UNKNOWN_MODEL = "unknown";
+
+/** What one owner used of one model, and the increases that date it. */
+interface Part {
+  owner: Share["owner"];
+  model: string;
+  amount: Amount;
+  steps: readonly Step[];
+}
+
+interface Task {
+  id: string;
+  model: string | null;
+  steps: Step[];
+  used: Amount;
+  /** What the stored totals hold of it and it has yet to draw. */
+  owed: Amount;
+  draws: { pool: Pool; amount: Amount }[];
+}
+
+export function sharesOf({ snapshots, subagents, install }: SnapshotTurn): Share[] {
+  const models = install?.models ?? [];
+  const inScope = (scope: SnapshotFact["scope"]): SnapshotFact[] =>
+    snapshots.filter((snapshot) => snapshot.scope === scope);
+  const leadSteps = stepsOf(inScope("lead"));
+  const subagentSteps = stepsOf(inScope("subagents"));
+  const [leadTotal, subagentTotal] = [sizeOf(sumOf(leadSteps)), sizeOf(sumOf(subagentSteps))];
+  const leadModel = inScope("lead").findLast(({ subject }) => subject !== "")?.subject ?? null;
+
+  const pools = poolsOf(inScope("model"), inScope("turn"), leadTotal + subagentTotal, models);
+  const tasks = tasksOf(inScope("task"), subagents, subagentTotal);
+  const responses = stepsBySubject(inScope("responses"));
+  const nameOf = poolNamer(pools, leadModel, new Set(responses.keys()));
+
+  for (const task of tasks) drawFor(task, pools, (pool) => pool.serves(task.model));
+  const answered = drawResponses(responses, pools, leadTotal, nameOf);
+  for (const task of tasks) drawFor(task, pools, (pool) => pool.entries.length === 0);
+  for (const task of tasks) drawAnywhere(task, pools);
+
+  const answeredSteps = answered.flatMap(({ steps }) => steps);
+  const leadLeft = leadTotal - sizeOf(sumOf(answeredSteps));
+  const unlistedLeft = Math.max(0, subagentTotal - sum(tasks.map(({ used }) => sizeOf(used))));
+  const taskSteps = tasks.flatMap(({ steps }) => steps);
+  const rest = [
+    ...drawRest("lead", leadLeft, unexplained(leadSteps, answeredSteps), pools, nameOf),
+    ...drawRest("unlisted", unlistedLeft, unexplained(subagentSteps, taskSteps), pools, nameOf),
+  ];
+  for (const pool of pools) pool.settle();
+
+  const parts = [...answered, ...rest, ...tasks.map((task) => partOf(task, nameOf))];
+  return parts.flatMap((part) => datedShares(part, entryNamed(part.model, models)));
+}
+
+function stepsBySubject(snapshots: readonly SnapshotFact[]): Map<string, Step[]> {
+  const subjects = new Set(snapshots.map(({ subject }) => subject));
+  return new Map([...subjects].map((id) => [id, stepsOf(snapshots.filter(({ subject }) => subject === id))]));
+}
+
+/** One pool a model, and one more for what the turn used beyond them. */
+function poolsOf(
+  byModel: readonly SnapshotFact[],
+  overall: readonly SnapshotFact[],
+  total: number,
+  models: readonly ModelFact[],
+): Pool[] {
+  const pools = [...stepsBySubject(byModel)].map(
+    ([id, steps]) => new Pool(id, entriesFor(id, models), sumOf(steps)),
+  );
+  const pooledOutput = sum(pools.map((pool) => pool.output));
+  const missing = total - pooledOutput - sum(pools.map((pool) => pool.prompt));
+  if (missing <= 0) return pools;
+  const output = Math.min(missing, Math.max(0, sumOf(stepsOf(overall)).output - pooledOutput));
+  return [...pools, new Pool(UNKNOWN_MODEL, [], { prompt: missing - output, cacheRead: 0, output })];
+}
+
+/** The stored total takes in a task when it ends, so those that ended first are the ones it holds. */
+function tasksOf(
+  snapshots: readonly SnapshotFact[],
+  subagents: readonly SessionFact[],
+  storedTotal: number,
+): Task[] {
+  const sessions = new Map(subagents.map((subagent) => [subagent.id, subagent]));
+  const endOf = (id: string): number => {
+    const session = sessions.get(id);
+    return session?.status === "interrupted"
+      ? Number.MAX_SAFE_INTEGER
+      : (session?.endedAt ?? Number.MAX_VALUE);
+  };
+  let left = storedTotal;
+  return [...stepsBySubject(snapshots)]
+    .sort(([a], [b]) => endOf(a) - endOf(b))
+    .map(([id, steps]) => {
+      const used = sumOf(steps);
+      const stored = Math.min(left, sizeOf(used));
+      left -= stored;
+      const [prompt = 0, output = 0] = apportion(stored, [used.prompt, used.output]);
+      const owed = { prompt, output, cacheRead: used.cacheRead };
+      return { id, model: sessions.get(id)?.model ?? null, steps, used, owed, draws: [] };
+    });
+}
+
+/** A provider may answer under an id that no entry has. If the lead's model has no pool, that is it. */
+function poolNamer(
+  pools: readonly Pool[],
+  leadModel: string | null,
+  answeredBy: ReadonlySet<string>,
+): (pool: Pool) => string {
+  const homeless = pools.some((pool) => pool.serves(leadModel)) ? null : leadModel;
+  return (pool) => {
+    if (leadModel !== null && pool.serves(leadModel)) return leadModel;
+    const couldBeLeads = answeredBy.size === 0 || answeredBy.has(pool.id) || pool.id === UNKNOWN_MODEL;
+    const entry = pool.entries.find(({ price }) => price !== null) ?? pool.entries[0];
+    return entry?.name ?? (couldBeLeads ? homeless : null) ?? pool.id;
+  };
+}
+
+function drawFor(task: Task, pools: readonly Pool[], fits: (pool: Pool) => boolean): void {
+  for (const pool of pools) {
+    if (sizeOf(task.owed) === 0 || !fits(pool)) continue;
+    const amount = pool.draw(task.owed);
+    task.owed.prompt -= amount.prompt;
+    task.owed.output -= amount.output;
+    task.owed.cacheRead -= amount.cacheRead;
+    task.draws.push({ pool, amount });
+  }
+}
+
+/** For figures that disagree. The task keeps its own, and the totals stay exact. */
+function drawAnywhere(task: Task, pools: readonly Pool[]): void {
+  drawFor(task, pools, () => true);
+  let left = sizeOf(task.owed);
+  for (const pool of pools) {
+    if (left === 0) return;
+    const prompt = Math.min(left, pool.prompt);
+    left -= sizeOf(pool.draw({ prompt, cacheRead: 0, output: left - prompt }));
+  }
+}
+
+/** The lead's responses that the stored totals already hold, each with its own time and cache reads. */
+function drawResponses(
+  responses: ReadonlyMap<string, Step[]>,
+  pools: readonly Pool[],
+  leadTotal: number,
+  nameOf: (pool: Pool) => string,
+): Part[] {
+  const parts: Part[] = [];
+  let left = leadTotal;
+  const calls = [...responses].flatMap(([id, steps]) => steps.map((step) => ({ id, step })));
+  for (const { id, step } of calls.sort((a, b) => a.step.time - b.step.time)) {
+    const pool = pools.find((each) => each.id === id) ?? pools.find((each) => each.id === UNKNOWN_MODEL);
+    if (!pool || sizeOf(step) > left || step.prompt > pool.prompt || step.output > pool.output) continue;
+    left -= sizeOf(step);
+    parts.push({ owner: "lead", model: nameOf(pool), amount: pool.draw(step, true), steps: [step] });
+  }
+  return parts;
+}
+
+/** For a share of which only the total is known: it takes from all that is left, in proportion. */
+function drawRest(
+  owner: Share["owner"],
+  total: number,
+  steps: readonly Step[],
+  pools: readonly Pool[],
+  nameOf: (pool: Pool) => string,
+): Part[] {
+  if (total === 0) return [];
+  const left = pools.flatMap((pool) => [pool.prompt, pool.output]);
+  const taken = apportion(total, left);
+  return pools.map((pool, index) => {
+    const wanted = { prompt: taken[2 * index] ?? 0, cacheRead: 0, output: taken[2 * index + 1] ?? 0 };
+    return { owner, model: nameOf(pool), amount: pool.draw(wanted), steps };
+  });
+}
+
+function partOf({ id, model, steps, used, draws }: Task, nameOf: (pool: Pool) => string): Part {
+  const drawn = sumOf(draws.map(({ amount }) => amount));
+  const unstoredPrompt = used.prompt - drawn.prompt;
+  const unstoredCache = Math.min(unstoredPrompt, Math.max(0, used.cacheRead - drawn.cacheRead));
+  const largest = draws.toSorted((a, b) => sizeOf(b.amount) - sizeOf(a.amount))[0];
+  return {
+    owner: { subagent: id },
+    model: model ?? (largest ? nameOf(largest.pool) : UNKNOWN_MODEL),
+    amount: { ...used, cacheRead: drawn.cacheRead + unstoredCache },
+    steps,
+  };
+}
+
+function datedShares({ owner, amount, steps }: Part, model: ModelFact): Share[] {
+  return spread(amount, steps).map(({ time, prompt, cacheRead, output }) => ({
+    owner,
+    time,
+    provider: model.provider,
+    model: model.name,
+    modelId: model.id,
+    declared: model.price,
+    summed: true,
+    input: prompt - cacheRead,
+    output,
+    cacheRead,
+    cacheWrite: 0,
+  }));
+}
