@@ -1,4 +1,5 @@
+import { deerflow } from "./deerflow/definition.ts";
 import { dsh } from "./dsh/definition.ts";
 import type { SourceDefinition } from "./source.ts";
 
-export const SOURCES: readonly SourceDefinition[] = [dsh];
+export const SOURCES: readonly SourceDefinition[] = [dsh, deerflow];

@@ -1,0 +1,30 @@
+/** Every value comes as text, whatever the engine and the column's type. */
+export type Row<Name extends string> = Record<Name, string | null> & { bytes: Uint8Array | null };
+
+export interface Query<Name extends string> {
+  /** Each value's name and SQL expression. */
+  select: Record<Name, string>;
+  /** A binary column to fetch as well. */
+  bytes?: string;
+  /** All that follows FROM, with `?` for each parameter. */
+  from: string;
+}
+
+/** One consistent view of a database. */
+export interface Transaction {
+  rows<Name extends string>(query: Query<Name>, ...parameters: string[]): Promise<Row<Name>[]>;
+  /** Empty when there is no such table. */
+  columns(table: string): Promise<Set<string>>;
+}
+
+/** A database that belongs to DeerFlow. Its errors name it and hold no secret. */
+export interface Database {
+  readonly name: string;
+  /** LangGraph's names differ by engine. */
+  readonly writes: { table: string; column: string };
+  /** Changes when the content may have. Null when only a query can tell. */
+  stamp(): string | null;
+  /** `work` may run again if its view was disturbed, so it must have no effects. */
+  read<Result>(work: (transaction: Transaction) => Promise<Result>): Promise<Result>;
+  close(): Promise<void>;
+}

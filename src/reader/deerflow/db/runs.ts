@@ -1,0 +1,175 @@
+// The `runs` table has no index by time. To find what changed without fetching every row, threads are
+// grouped into shards by the start of their id, and one query sums up each shard.
+import { isTokenCount } from "../../../facts/tokens.ts";
+import { parseFields, timeOf, usageOf, type Usage } from "../values.ts";
+import type { Row, Transaction } from "./database.ts";
+
+export interface Run {
+  id: string;
+  thread: string;
+  /** The thread's title, on its latest run only. */
+  title: string | null;
+  status: string;
+  /** True when the Gateway died during the run. `updatedAt` is then the time of its next start. */
+  orphaned: boolean;
+  model: string | null;
+  createdAt: number;
+  updatedAt: number;
+  /** When the thread's first run began. */
+  since: number;
+  /** When the thread's next run began. */
+  until: number | null;
+  usage: Usage;
+  subagentTokens: number;
+  byModel: [string, Usage][];
+  /** True when some of the row's figures could not be read. */
+  damaged: boolean;
+}
+
+export interface Shard {
+  /** The lowest and highest thread id. */
+  first: string;
+  last: string;
+  digest: string;
+}
+
+export const NO_USAGE: Usage = { prompt: 0, cacheRead: 0, output: 0, total: 0 };
+export const RUN_COLUMNS = [
+  "run_id",
+  "thread_id",
+  "status",
+  "created_at",
+  "updated_at",
+  "total_input_tokens",
+  "total_output_tokens",
+  "total_tokens",
+];
+
+const SHARD = "substr(thread_id, 1, 2)";
+
+export function shardOf(thread: string): string {
+  return Array.from(thread).slice(0, 2).join("");
+}
+
+export function isActive(run: Run): boolean {
+  return run.status === "pending" || run.status === "running";
+}
+
+export class RunsTable {
+  readonly #columns: ReadonlySet<string>;
+  readonly #hasTitles: boolean;
+
+  constructor(columns: ReadonlySet<string>, threadColumns: ReadonlySet<string>) {
+    this.#columns = columns;
+    this.#hasTitles = ["thread_id", "display_name", "updated_at"].every((name) => threadColumns.has(name));
+  }
+
+  async shards(db: Transaction): Promise<Map<string, Shard>> {
+    const select = { key: SHARD, count: "count(*)", updated: "max(updated_at)" };
+    const runs = await db.rows({
+      select: {
+        ...select,
+        first: "min(thread_id)",
+        last: "max(thread_id)",
+        tokens: "sum(CAST(total_tokens AS FLOAT))",
+        active: "sum(CASE WHEN status IN ('pending', 'running') THEN 1 ELSE 0 END)",
+      },
+      from: `runs GROUP BY ${SHARD}`,
+    });
+    const titles = this.#hasTitles
+      ? await db.rows({
+          select: { ...select, size: "sum(length(display_name))" },
+          from: `threads_meta GROUP BY ${SHARD}`,
+        })
+      : [];
+    const titlesByKey = new Map(titles.map((row) => [row.key, row]));
+    return new Map(
+      runs.map((row) => {
+        const digest = JSON.stringify([row, titlesByKey.get(row.key)]);
+        return [row.key ?? "", { first: row.first ?? "", last: row.last ?? "", digest }];
+      }),
+    );
+  }
+
+  async threadOf(db: Transaction, run: string): Promise<string | undefined> {
+    const [row] = await db.rows({ select: { thread: "thread_id" }, from: "runs WHERE run_id = ?" }, run);
+    return row?.thread ?? undefined;
+  }
+
+  /** A shard's runs, each thread's in order, and how many rows had no usable id or time. */
+  async list(db: Transaction, key: string, shard: Shard): Promise<{ runs: Run[]; skipped: number }> {
+    const title = "(SELECT display_name FROM threads_meta t WHERE t.thread_id = runs.thread_id)";
+    const optional = (column: string): string => (this.#columns.has(column) ? column : "NULL");
+    const query = {
+      select: {
+        id: "run_id",
+        thread: "thread_id",
+        title: this.#hasTitles ? title : "NULL",
+        status: "status",
+        stop: optional("stop_reason"),
+        model: optional("model_name"),
+        created: "created_at",
+        updated: "updated_at",
+        input: "total_input_tokens",
+        output: "total_output_tokens",
+        total: "total_tokens",
+        subagents: optional("subagent_tokens"),
+        byModel: optional("token_usage_by_model"),
+      },
+      // Other kinds of row are short-lived locks.
+      from: `runs WHERE thread_id BETWEEN ? AND ? AND ${SHARD} = ?
+        AND coalesce(${optional("operation_kind")}, 'run') = 'run' ORDER BY thread_id, created_at, run_id`,
+    };
+    const rows = await db.rows(query, shard.first, shard.last, key);
+    const runs = rows.flatMap((row) => runOf(row) ?? []);
+    runs.forEach((run, index) => {
+      const next = runs[index + 1];
+      if (next?.thread !== run.thread) return;
+      next.since = run.since;
+      run.until = next.createdAt;
+      run.title = null;
+    });
+    return { runs, skipped: rows.length - runs.length };
+  }
+}
+
+type Counter = "input" | "output" | "total" | "subagents" | "byModel";
+type RunRow = Row<"id" | "thread" | "title" | "status" | "stop" | "model" | "created" | "updated" | Counter>;
+
+function runOf(row: RunRow): Run | undefined {
+  const createdAt = timeOf(row.created);
+  if (!row.id || !row.thread || createdAt === null) return undefined;
+  return {
+    id: row.id,
+    thread: row.thread,
+    title: row.title || null,
+    status: row.status ?? "",
+    orphaned: row.stop === "orphan_recovered",
+    model: row.model || null,
+    createdAt,
+    updatedAt: Math.max(createdAt, timeOf(row.updated) ?? 0),
+    since: createdAt,
+    until: null,
+    ...countersOf(row),
+  };
+}
+
+function countersOf(row: RunRow): Pick<Run, "usage" | "subagentTokens" | "byModel" | "damaged"> {
+  const subagentTokens = Number(row.subagents);
+  const usage = usageOf({
+    input_tokens: Number(row.input),
+    output_tokens: Number(row.output),
+    total_tokens: Number(row.total),
+  });
+  if (!usage || !isTokenCount(subagentTokens) || subagentTokens > usage.total) {
+    return { usage: usage ?? NO_USAGE, subagentTokens: 0, byModel: [], damaged: true };
+  }
+  const buckets = row.byModel === null || row.byModel === "null" ? {} : parseFields(row.byModel);
+  const byModel = Object.entries(buckets ?? {}).flatMap(([id, value]): [string, Usage][] => {
+    const bucket = usageOf(value);
+    return bucket ? [[id, bucket]] : [];
+  });
+  const fits = byModel.reduce((sum, [, bucket]) => sum + bucket.total, 0) <= usage.total;
+  const damaged = !buckets || !fits || byModel.length < Object.keys(buckets).length;
+  return { usage, subagentTokens, byModel: fits ? byModel : [], damaged };
+}

@@ -1,0 +1,127 @@
+import { accessSync, constants, existsSync, realpathSync, statSync } from "node:fs";
+import { setTimeout as pause } from "node:timers/promises";
+import { pathToFileURL } from "node:url";
+import Libsql from "libsql";
+import { codeOf, messageOf } from "../../../facts/errors.ts";
+import { stampOf } from "../stamp.ts";
+import type { Database, Query, Row, Transaction } from "./database.ts";
+
+const ATTEMPTS = 5;
+const RETRY_MS = 60;
+const PASSING = /^SQLITE_(BUSY|LOCKED|PROTOCOL|READONLY|CANTOPEN)/;
+const utf8 = new TextDecoder();
+
+/** A failure that another attempt may not meet. */
+class Disturbed extends Error {}
+
+/**
+ * Reads a database that the Gateway may be writing, without creating or changing a file beside it.
+ * The file is attached for one transaction at a time: libsql's `close()` would keep it open until the
+ * next garbage collection, and while it is open the Gateway cannot remove its WAL files on exit.
+ */
+export class SqliteDatabase implements Database, Transaction {
+  readonly writes = { table: "writes", column: "value" };
+  readonly #paths: readonly string[];
+  readonly #host = new Libsql(":memory:");
+  readonly #statements = new Map<string, Libsql.Statement>();
+
+  constructor(paths: readonly string[]) {
+    this.#paths = paths;
+    this.#host.exec("PRAGMA temp_store = MEMORY");
+  }
+
+  get name(): string {
+    return this.#paths.find(existsSync) ?? this.#paths[0] ?? "";
+  }
+
+  stamp(): string {
+    const path = this.#path();
+    return [path, `${path}-wal`, `${path}-journal`].map(stampOf).join();
+  }
+
+  async read<Result>(work: (transaction: Transaction) => Promise<Result>): Promise<Result> {
+    // SQLite's own busy timeout would stop the event loop.
+    for (let attempt = 1; ; attempt++) {
+      try {
+        return await this.#readOnce(work);
+      } catch (error) {
+        if (!(error instanceof Disturbed) || attempt === ATTEMPTS) throw error;
+        await pause(RETRY_MS);
+      }
+    }
+  }
+
+  async rows<Name extends string>(query: Query<Name>, ...parameters: string[]): Promise<Row<Name>[]> {
+    // libsql aborts the process on text that is not UTF-8, so text crosses over as bytes.
+    const values = Object.entries(query.select).map(([name, sql]) => `'${name}', CAST(${sql} AS TEXT)`);
+    const text = `CAST(json_object(${values.join()}) AS BLOB) AS text`;
+    const sql = `SELECT ${text}, CAST(${query.bytes ?? "NULL"} AS BLOB) AS bytes FROM ${query.from}`;
+    const rows = this.#run(sql, parameters) as { text: ArrayBuffer; bytes: ArrayBuffer | null }[];
+    return rows.map(({ text, bytes }) => {
+      const row = JSON.parse(utf8.decode(text)) as Row<Name>;
+      row.bytes = bytes && new Uint8Array(bytes);
+      return row;
+    });
+  }
+
+  async columns(table: string): Promise<Set<string>> {
+    const rows = await this.rows({ select: { name: "name" }, from: "pragma_table_info(?)" }, table);
+    return new Set(rows.map(({ name }) => name ?? ""));
+  }
+
+  async close(): Promise<void> {
+    this.#host.close();
+  }
+
+  /** SQLite keeps the WAL files beside a link's target. */
+  #path(): string {
+    try {
+      const path = realpathSync(this.name);
+      accessSync(path, constants.R_OK);
+      return path;
+    } catch (error) {
+      if (codeOf(error) !== "ENOENT") throw new Error(`cannot read ${this.name} (${codeOf(error)})`);
+      throw new Error(`no database at ${this.#paths.join(" or ")}: has DeerFlow been started yet?`);
+    }
+  }
+
+  async #readOnce<Result>(work: (transaction: Transaction) => Promise<Result>): Promise<Result> {
+    const path = this.#path();
+    const before = this.stamp();
+    const shared = isShared(path);
+    // With no WAL there is nothing to lock with, so the read counts only if the file stood still.
+    const checkStill = (): void => {
+      if (!shared && this.stamp() !== before) throw new Disturbed(`${path} kept changing while it was read`);
+    };
+    const uri = `${pathToFileURL(path).href}?mode=ro&${shared ? "readonly_shm=1" : "immutable=1"}`;
+    this.#run("ATTACH ? AS deerflow", [uri]);
+    try {
+      this.#host.exec("BEGIN");
+      return await work(this);
+    } finally {
+      this.#host.exec(`${this.#host.inTransaction ? "ROLLBACK;" : ""} DETACH deerflow`);
+      checkStill();
+    }
+  }
+
+  #run(sql: string, parameters: string[]): unknown[] {
+    try {
+      let statement = this.#statements.get(sql);
+      if (!statement) this.#statements.set(sql, (statement = this.#host.prepare(sql)));
+      return statement.all(parameters);
+    } catch (error) {
+      const message = `${this.name}: ${messageOf(error).replace(/: file:.*/, "")}`;
+      throw PASSING.test(codeOf(error) ?? "") ? new Disturbed(message) : new Error(message);
+    }
+  }
+}
+
+/** True when a writer has the database open in WAL mode, or died with it open. */
+function isShared(path: string): boolean {
+  const sizeOf = (suffix: string): number | undefined =>
+    statSync(path + suffix, { throwIfNoEntry: false })?.size;
+  if (sizeOf("-journal")) throw new Disturbed(`${path}: database is locked by an unfinished transaction`);
+  if (sizeOf("-wal") !== undefined && sizeOf("-shm") !== undefined) return true;
+  if (sizeOf("-wal")) throw new Disturbed(`${path}: database is locked, or was copied without its -shm file`);
+  return false;
+}

@@ -1,0 +1,133 @@
+import type { Address, DeerFlowConfig } from "../config.ts";
+import type { Database, Transaction } from "./database.ts";
+import {
+  EVENT_COLUMNS,
+  fileEvents,
+  noEvents,
+  tableEvents,
+  type EventStore,
+  type RunEvents,
+} from "./events.ts";
+import { RUN_COLUMNS, RunsTable, type Run, type Shard } from "./runs.ts";
+import { readTail, readWrites, WRITE_COLUMNS, type Tail, type Write } from "./writes.ts";
+
+/** What is stored about a run besides its row. */
+export interface RunDetail extends RunEvents {
+  writes: Write[];
+  tail: Tail | null;
+}
+
+/** One consistent view of all that DeerFlow stores. */
+export interface View {
+  shards(): Promise<Map<string, Shard>>;
+  threadOf(run: string): Promise<string | undefined>;
+  list(key: string, shard: Shard): Promise<{ runs: Run[]; skipped: number }>;
+  /** Changes when {@link detail} would, and is much cheaper. */
+  detailMark(run: Run): Promise<string>;
+  detail(run: Run): Promise<RunDetail>;
+}
+
+async function connect(address: Address): Promise<Database> {
+  if (address.type === "sqlite") return new (await import("./sqlite.ts")).SqliteDatabase(address.paths);
+  return new (await import("./postgres.ts")).PostgresDatabase(address.url, address.schema);
+}
+
+async function columnsOf(
+  database: Database,
+  db: Transaction,
+  table: string,
+  needed: string[],
+): Promise<Set<string>> {
+  const columns = await db.columns(table);
+  const missing = needed.filter((name) => !columns.has(name));
+  if (missing.length === 0) return columns;
+  const lack = columns.size === 0 ? `no table ${table}` : `no column ${missing.join(", ")} in ${table}`;
+  throw new Error(`${database.name}: ${lack}; DeerFlow may not have finished setting it up or migrating it`);
+}
+
+/** DeerFlow's tables, which its legacy `checkpointer` setting spreads over two databases. */
+export class Tables {
+  readonly #runs: Database;
+  readonly #checkpoints: Database | null;
+  readonly #eventFolders: readonly string[];
+  #layout: { runs: RunsTable; events: EventStore } | undefined;
+
+  private constructor(runs: Database, checkpoints: Database | null, eventFolders: readonly string[]) {
+    this.#runs = runs;
+    this.#checkpoints = checkpoints;
+    this.#eventFolders = eventFolders;
+  }
+
+  /** Null when DeerFlow stores no runs. Touches no file or server yet. */
+  static async of({ runs, checkpoints, eventFolders }: DeerFlowConfig): Promise<Tables | null> {
+    if (!runs) return null;
+    const database = await connect(runs);
+    const other = checkpoints === "with runs" ? database : checkpoints && (await connect(checkpoints));
+    return new Tables(database, other, eventFolders);
+  }
+
+  get name(): string {
+    return this.#runs.name;
+  }
+
+  /** Null when only a query can tell whether anything changed. */
+  stamp(): string | null {
+    const stamps = this.#databases().map((database) => database.stamp());
+    return stamps.includes(null) ? null : stamps.join();
+  }
+
+  /** Makes the next read look at the schema again, which a migration may have changed. */
+  forgetLayout(): void {
+    this.#layout = undefined;
+  }
+
+  /** `work` may run again if its view was disturbed, so it must have no effects. */
+  read<Result>(work: (view: View) => Promise<Result>): Promise<Result> {
+    const other = this.#checkpoints;
+    return this.#runs.read(async (db) => {
+      if (!other || other === this.#runs) return work(await this.#view(db, db));
+      return other.read(async (writesDb) => work(await this.#view(db, writesDb)));
+    });
+  }
+
+  async close(): Promise<void> {
+    await Promise.all(this.#databases().map((database) => database.close()));
+  }
+
+  #databases(): Database[] {
+    return [...new Set([this.#runs, this.#checkpoints ?? this.#runs])];
+  }
+
+  async #view(db: Transaction, writesDb: Transaction): Promise<View> {
+    const { runs, events } = (this.#layout ??= await this.#probe(db, writesDb));
+    const names = this.#checkpoints?.writes;
+    const tailOf = async (run: Run): Promise<Tail | null> => (names ? readTail(writesDb, names, run) : null);
+    return {
+      shards: () => runs.shards(db),
+      threadOf: (run) => runs.threadOf(db, run),
+      list: (key, shard) => runs.list(db, key, shard),
+      detailMark: async (run) => `${(await tailOf(run))?.mark} ${await events.mark(db, run)}`,
+      detail: async (run) => ({
+        ...(await events.read(db, run)),
+        writes: names ? await readWrites(writesDb, names, run) : [],
+        // A run that went well was not stopped between two steps.
+        tail: run.status === "success" ? null : await tailOf(run),
+      }),
+    };
+  }
+
+  async #probe(db: Transaction, writesDb: Transaction): Promise<{ runs: RunsTable; events: EventStore }> {
+    const columns = await columnsOf(this.#runs, db, "runs", RUN_COLUMNS);
+    if (this.#checkpoints) {
+      const { table, column } = this.#checkpoints.writes;
+      await columnsOf(this.#checkpoints, writesDb, table, [...WRITE_COLUMNS, column]);
+    }
+    const runs = new RunsTable(columns, await db.columns("threads_meta"));
+    if (this.#eventFolders.length > 0) return { runs, events: fileEvents(this.#eventFolders) };
+    const eventColumns = await db.columns("run_events");
+    const hasEvents =
+      EVENT_COLUMNS.every((name) => eventColumns.has(name)) &&
+      (await db.rows({ select: { found: "1" }, from: "run_events LIMIT 1" })).length > 0;
+    return { runs, events: hasEvents ? tableEvents : noEvents };
+  }
+}

@@ -1,0 +1,116 @@
+// Turns a run's checkpoint writes and events into one form: responses, and sightings of tasks.
+import type { Ending } from "../../../facts/facts.ts";
+import type { RunEvent } from "../db/events.ts";
+import type { Tail, Write } from "../db/writes.ts";
+import { fieldsOf, textOf, usageOf, type Fields, type Usage } from "../values.ts";
+import { endingOf, newMessages, responseOf, resultOf, type Response } from "./messages.ts";
+
+export interface DatedResponse extends Response {
+  time: number;
+  /** False when calls that never started may be among its calls. */
+  reviewed: boolean;
+}
+
+/** One report about a task. Only a `write` or a `result` event knows whether it hit a cap. */
+export interface Sighting {
+  origin: "write" | "result" | "event" | "live";
+  task: string;
+  /** For a write, when the step began that ran the task. */
+  time: number;
+  /** For a write, when the next step began: the task had ended by then. */
+  before?: number;
+  starts?: boolean;
+  ending?: Ending;
+  label?: string | null;
+  model: string | null;
+  usage: Usage | null;
+  /** One of the task's own responses: the only place where its cache reads show. */
+  response?: { index: number; cacheRead: number };
+}
+
+export interface Evidence {
+  /** By message id, in order. */
+  responses: Map<string, DatedResponse>;
+  sightings: Sighting[];
+  skipped: number;
+}
+
+const UNRELATED_TYPES = ["null", "bytes", "bytearray", "json", "pickle"];
+
+function messagesOf({ type, bytes }: Write): Fields[] | undefined {
+  if (UNRELATED_TYPES.includes(type ?? "")) return [];
+  try {
+    return type === "msgpack" && bytes ? newMessages(bytes) : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/** True for a result that DeerFlow writes once more, having added its usage to the lead's response. */
+function isRewritten(message: Fields): boolean {
+  return Boolean(fieldsOf(message.additional_kwargs).subagent_token_usage_attributed);
+}
+
+export function evidenceOfWrites(writes: readonly Write[], tail: Tail | null): Evidence {
+  const evidence: Evidence = { responses: new Map(), sightings: [], skipped: 0 };
+  const results = new Set<unknown>();
+  const steps = [...new Set([...writes, tail].flatMap((each) => each?.time ?? []))];
+  const nextStep = new Map(steps.map((time, index) => [time, steps[index + 1]]));
+  let latest: DatedResponse | undefined;
+
+  for (const write of writes) {
+    const messages = messagesOf(write);
+    if (!messages || write.time === null) {
+      evidence.skipped++;
+      continue;
+    }
+    const before = nextStep.get(write.time);
+    // What such a write repeats may be from the run before, if this one resumed it.
+    const repeats = messages.some(isRewritten);
+    for (const message of messages) {
+      if (message.type === "ai") {
+        const response = responseOf(message);
+        const id = textOf(message.id) ?? `${write.time}.${evidence.responses.size}`;
+        const first = evidence.responses.get(id);
+        // Later versions have the final calls, but their usage has the subagents' added in.
+        if (first) first.calls = response.calls;
+        else if (!repeats) {
+          latest = { ...response, time: before ?? write.time, reviewed: true };
+          evidence.responses.set(id, latest);
+        }
+      }
+      const result = resultOf(message);
+      if (!result || isRewritten(message) || results.has(message.id)) continue;
+      if (message.id) results.add(message.id);
+      evidence.sightings.push({ origin: "write", time: write.time, before, ...result });
+    }
+  }
+  if (latest && tail?.reviewing) latest.reviewed = false;
+  return evidence;
+}
+
+export function evidenceOfEvents(events: readonly RunEvent[]): Evidence {
+  const evidence: Evidence = { responses: new Map(), sightings: [], skipped: 0 };
+  for (const { type, time, content } of events) {
+    const task = textOf(content.task_id);
+    if (type === "llm.ai.response") {
+      const id = textOf(content.id);
+      // With no id, it cannot be told from the same response in a write.
+      if (id) evidence.responses.set(id, { ...responseOf(content), time, reviewed: false });
+    } else if (type === "llm.tool.result") {
+      const result = resultOf(content);
+      if (result) evidence.sightings.push({ origin: "result", time, ...result });
+    } else if (task === null) {
+      evidence.skipped++;
+    } else {
+      const phase = type === "subagent.end" ? { ending: endingOf(content.status) } : { starts: true };
+      evidence.sightings.push({ origin: "event", time, task, ...phase, ...reportOf(content) });
+    }
+  }
+  return evidence;
+}
+
+/** The fields that stored and live task events share. */
+export function reportOf(event: Fields): Pick<Sighting, "label" | "model" | "usage"> {
+  return { label: textOf(event.description), model: textOf(event.model_name), usage: usageOf(event.usage) };
+}

@@ -1,0 +1,144 @@
+// Folds all that is known of one run into facts. Folding it again gives the same facts, or later ones.
+import type { Batch, RecordedStatus, SessionFact } from "../../../facts/facts.ts";
+import { isActive, type Run } from "../db/runs.ts";
+import type { RunDetail } from "../db/tables.ts";
+import { evidenceOfEvents, evidenceOfWrites, type Sighting } from "./evidence.ts";
+import { responseFigures, rowFigures, taskFigures } from "./snapshots.ts";
+import { tasksOf, type Task } from "./tasks.ts";
+
+/** Raise this when a fix should make every run that is still stored be read again. */
+export const FOLD_VERSION = 1;
+
+/** What earlier folds knew and the data may no longer say, as when a stream has expired. */
+export interface RunMemory {
+  activeAt: number;
+  tasks: [key: string, startedAt: number, endedAt: number | null][];
+}
+
+export interface RunInput {
+  run: Run;
+  /** False for a run that only its stream tells of. */
+  stored: boolean;
+  detail: RunDetail;
+  live: { sightings: readonly Sighting[]; activeAt: number } | undefined;
+  memory: RunMemory | undefined;
+}
+
+export interface FoldedRun extends Pick<Batch, "sessions" | "turns" | "snapshots"> {
+  memory: RunMemory;
+  skipped: number;
+}
+
+const RUN_ENDINGS = new Map<string, RecordedStatus>([
+  ["success", "completed"],
+  ["error", "failed"],
+  ["timeout", "timed_out"],
+  ["interrupted", "interrupted"],
+]);
+
+/** How far a task's ending can be trusted. An open task ranks 1, and one that its run cut off 2. */
+const RANKS: Record<Sighting["origin"], number> = { live: 3, event: 4, result: 5, write: 6 };
+
+function statusOf(run: Run): RecordedStatus {
+  if (isActive(run)) return "running";
+  return run.orphaned ? "interrupted" : (RUN_ENDINGS.get(run.status) ?? "unknown");
+}
+
+export function foldRun({ run, stored, detail, live, memory }: RunInput, install: string): FoldedRun {
+  const writes = evidenceOfWrites(detail.writes, detail.tail);
+  const events = evidenceOfEvents(detail.events);
+  const tasks = tasksOf(writes, events, live?.sightings ?? []);
+  const remembered = new Map(memory?.tasks.map(([key, ...times]) => [key, times]));
+  // A task whose traces are gone must still end with its run.
+  for (const [key, [startedAt]] of remembered) {
+    if (tasks.some((task) => task.key === key)) continue;
+    tasks.push({ key, id: key, label: null, kind: null, startedAt, sightings: [] });
+  }
+
+  const status = statusOf(run);
+  const rowTime = run.orphaned ? run.createdAt : run.updatedAt;
+  const activeAt = [...detail.writes, ...detail.events, detail.tail].reduce(
+    // An ended run's range of writes also holds later edits to its thread.
+    (latest, each) => Math.max(latest, Math.min(each?.time ?? 0, isActive(run) ? Infinity : run.updatedAt)),
+    Math.max(rowTime, live?.activeAt ?? 0, memory?.activeAt ?? 0),
+  );
+  const root: SessionFact = {
+    id: run.thread,
+    parent: null,
+    depth: 0,
+    turn: null,
+    install,
+    createdAt: run.since,
+    lastActivityAt: activeAt,
+    endedAt: null,
+    label: run.title,
+    workspace: null,
+    kind: null,
+    mode: null,
+    model: run.model,
+    status,
+    // The thread is as its latest run is.
+    progress: (stored ? run.createdAt * 2 : 0) + Number(!isActive(run)),
+    fold: FOLD_VERSION,
+    cut: 0,
+  };
+
+  const sessions = [root];
+  const figures = [
+    ...rowFigures(run, run.orphaned ? activeAt : rowTime),
+    ...responseFigures(new Map([...events.responses, ...writes.responses]).values()),
+  ];
+  const next: RunMemory = { activeAt, tasks: [] };
+  for (const task of tasks) {
+    const id = `${run.id}:${task.key}`;
+    const best = task.sightings.toSorted((a, b) => rankOf(b) - rankOf(a));
+    const [startedAt = task.startedAt, knownEnd = null] = remembered.get(task.key) ?? [];
+    const end = knownEnd ?? endOf(task, activeAt);
+    const ending = best[0]?.ending;
+    const endedAt = !ending && isActive(run) ? null : Math.max(startedAt, end ?? activeAt);
+    const cutOff = status === "completed" || status === "unknown" ? "unknown" : "interrupted";
+    sessions.push({
+      ...root,
+      id,
+      parent: run.thread,
+      depth: 1,
+      turn: run.id,
+      createdAt: startedAt,
+      lastActivityAt: endedAt ?? end ?? activeAt,
+      endedAt,
+      label: task.label ?? best.find(({ label }) => label)?.label ?? null,
+      kind: task.kind,
+      model: best.find(({ model }) => model)?.model ?? null,
+      status: ending ?? (isActive(run) ? "running" : cutOff),
+      progress: Math.max(best[0] ? rankOf(best[0]) : 0, isActive(run) ? 1 : 2),
+    });
+    const usage = best.find((each) => each.origin !== "live" && each.usage)?.usage ?? null;
+    figures.push(...taskFigures(id, task.sightings, usage, endedAt ?? activeAt));
+    next.tasks.push([task.key, startedAt, end]);
+  }
+
+  const turn = { session: run.thread, key: run.id, number: null, startedAt: run.createdAt };
+  return {
+    sessions,
+    turns: [{ ...turn, lastActivityAt: activeAt, status }],
+    snapshots: figures.flatMap((each) =>
+      each.total > 0 ? { session: run.thread, turn: run.id, ...each } : [],
+    ),
+    memory: next,
+    skipped: writes.skipped + events.skipped + detail.skipped + Number(run.damaged),
+  };
+}
+
+function rankOf({ origin, ending }: Sighting): number {
+  return ending ? RANKS[origin] : 0;
+}
+
+/** Events are dated, but a write only tells that the task had ended by the next step. */
+function endOf({ sightings, startedAt }: Task, activeAt: number): number | null {
+  const times = sightings.flatMap(({ ending, origin, time, before }) => {
+    if (!ending) return [];
+    if (origin !== "write") return time;
+    return before ?? (activeAt > startedAt ? activeAt : []);
+  });
+  return times.length > 0 ? Math.min(...times) : null;
+}

@@ -1,0 +1,80 @@
+// Decides which task each sighting is about. Some providers use one id, such as `call_0`, many times.
+import type { DatedResponse, Evidence, Sighting } from "./evidence.ts";
+import type { TaskCall } from "./messages.ts";
+
+export interface Task extends TaskCall {
+  /** Unique in the run: the id, with `#2` and so on when it is used again. */
+  key: string;
+  startedAt: number;
+  sightings: Sighting[];
+}
+
+interface Call extends Omit<Task, "key"> {
+  /** False when it counts only if something shows that it ran. */
+  certain: boolean;
+}
+
+function callsOf(responses: Iterable<DatedResponse>): Map<string, Call[]> {
+  const calls = new Map<string, Call[]>();
+  for (const { calls: made, time, reviewed } of responses) {
+    for (const call of made) {
+      const uses = calls.get(call.id) ?? [];
+      calls.set(call.id, [...uses, { ...call, startedAt: time, sightings: [], certain: reviewed }]);
+    }
+  }
+  return calls;
+}
+
+function impliedCall({ task, time }: Sighting): Call {
+  return { id: task, label: null, kind: null, startedAt: time, sightings: [], certain: true };
+}
+
+/** The latest use of the id by then. An ending goes to the latest that is still open. */
+function callAt(uses: readonly Call[], { time, ending, origin }: Sighting): Call | undefined {
+  const begun = uses.filter((call) => call.startedAt <= time);
+  const isOpen = (call: Call): boolean =>
+    !call.sightings.some((each) => each.ending && each.origin === origin);
+  const latest = begun.at(-1);
+  const together = begun.filter((call) => call.startedAt === latest?.startedAt);
+  return (ending && together.findLast(isOpen)) ?? latest ?? uses[0];
+}
+
+/** Redis has a clock of its own, so a start event is matched to the nearest call, earlier or later. */
+function callNear(uses: readonly Call[], time: number): Call | undefined {
+  return uses.toSorted((a, b) => Math.abs(a.startedAt - time) - Math.abs(b.startedAt - time))[0];
+}
+
+export function tasksOf(writes: Evidence, events: Evidence, live: readonly Sighting[]): Task[] {
+  // The best record of an id's uses: the writes, else the responses among the events, else the starts.
+  const calls = new Map([...callsOf(events.responses.values()), ...callsOf(writes.responses.values())]);
+  const recorded = new Set(calls.keys());
+  const usesOf = (sighting: Sighting): Call[] => {
+    if (!calls.has(sighting.task)) calls.set(sighting.task, [impliedCall(sighting)]);
+    return calls.get(sighting.task) ?? [];
+  };
+
+  for (const sighting of [...writes.sightings, ...events.sightings]) {
+    const uses = usesOf(sighting);
+    const ended = uses.at(-1)?.sightings.find(({ origin, ending }) => origin === "event" && ending);
+    if (sighting.starts && !recorded.has(sighting.task) && ended && ended.time < sighting.time) {
+      uses.push(impliedCall(sighting));
+    }
+    callAt(uses, sighting)?.sightings.push(sighting);
+  }
+
+  // Live events may repeat, so they never make a second task of one id.
+  const started = new Map<string, Call | undefined>();
+  for (const sighting of live) {
+    const uses = usesOf(sighting);
+    if (sighting.starts) started.set(sighting.task, callNear(uses, sighting.time));
+    const call = started.get(sighting.task) ?? callAt(uses, sighting);
+    const ambiguous = uses.some((other) => other !== call && other.startedAt === call?.startedAt);
+    if (!ambiguous) call?.sightings.push(sighting);
+  }
+
+  return [...calls.values()].flatMap((uses) =>
+    uses
+      .filter((call) => call.certain || call.sightings.length > 0)
+      .map((call, index) => ({ ...call, key: index === 0 ? call.id : `${call.id}#${index + 1}` })),
+  );
+}

@@ -1,0 +1,100 @@
+import { NO_USAGE, type Run } from "../db/runs.ts";
+import { reportOf, type Sighting } from "../fold/evidence.ts";
+import { endingOf } from "../fold/messages.ts";
+import { fieldsOf, parseFields, textOf, usageOf, type Fields } from "../values.ts";
+
+/** Text chunks are many, and say only that the run is alive: they are worth a fold this seldom. */
+const ACTIVITY_STEP_MS = 30_000;
+
+const TASK_EVENT = /^task_(started|running|completed|failed|cancelled|timed_out)$/;
+
+function isAfter(id: string, other: string): boolean {
+  const [[time = 0, count = 0], [otherTime = 0, otherCount = 0]] = [numbersOf(id), numbersOf(other)];
+  return time > otherTime || (time === otherTime && count > otherCount);
+}
+
+function numbersOf(id: string): number[] {
+  return id.split("-").map(Number);
+}
+
+/** What one run's stream has said so far, without its text. */
+export class RunStream {
+  readonly run: string;
+  readonly sightings: Sighting[] = [];
+  position = "0-0";
+  thread: string | null = null;
+  startedAt = 0;
+  activeAt = 0;
+  ended = false;
+  skipped = 0;
+  /** Rises with each entry that should reach the ledger. */
+  version = 0;
+  #reportedAt = 0;
+
+  constructor(run: string) {
+    this.run = run;
+  }
+
+  take(id: string, entry: Fields): void {
+    if (!isAfter(id, this.position)) return;
+    this.position = id;
+    this.activeAt = Number.parseInt(id, 10);
+    this.startedAt ||= this.activeAt;
+    if (this.#understand(entry) || this.activeAt - this.#reportedAt >= ACTIVITY_STEP_MS) {
+      this.#reportedAt = this.activeAt;
+      this.version++;
+    }
+  }
+
+  /** Stands in for a row that DeerFlow does not store, if the stream tells enough. */
+  asRun(): Run | undefined {
+    if (this.thread === null || this.sightings.length === 0) return undefined;
+    return {
+      id: this.run,
+      thread: this.thread,
+      title: null,
+      status: this.ended ? "ended" : "running",
+      orphaned: false,
+      model: null,
+      createdAt: this.startedAt,
+      updatedAt: this.activeAt,
+      since: this.startedAt,
+      until: null,
+      usage: NO_USAGE,
+      subagentTokens: 0,
+      byModel: [],
+      damaged: false,
+    };
+  }
+
+  /** True when the entry holds news. */
+  #understand({ kind, event, data }: Fields): boolean {
+    if (kind === "end") return (this.ended = true);
+    if (event !== "metadata" && event !== "custom") return false;
+    const fields = parseFields(textOf(data));
+    if (!fields) {
+      // Tools may send custom events of any JSON shape.
+      if (/^\s*\{/.test(textOf(data) ?? "{")) this.skipped++;
+      return false;
+    }
+    if (event === "metadata") {
+      this.thread = textOf(fields.thread_id) ?? this.thread;
+      return true;
+    }
+    const phase = TASK_EVENT.exec(textOf(fields.type) ?? "")?.[1];
+    const task = textOf(fields.task_id);
+    if (!phase || !task) return false;
+    const cacheRead = usageOf(fieldsOf(fields.message).usage_metadata)?.cacheRead;
+    const index = fields.message_index;
+    this.sightings.push({
+      origin: "live",
+      time: this.activeAt,
+      task,
+      starts: phase === "started",
+      ending: phase === "started" || phase === "running" ? undefined : endingOf(phase),
+      response: cacheRead && typeof index === "number" ? { index, cacheRead } : undefined,
+      ...reportOf(fields),
+    });
+    return true;
+  }
+}

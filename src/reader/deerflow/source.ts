@@ -1,0 +1,183 @@
+import { isDeepStrictEqual } from "node:util";
+import { messageOf } from "../../facts/errors.ts";
+import { emptyBatch, type Batch } from "../../facts/facts.ts";
+import type { Problem, SourceStatus } from "../../facts/health.ts";
+import type { Source, SourceContext } from "../source.ts";
+import { Changes } from "./changes.ts";
+import { configStamp, loadConfig, type DeerFlowConfig } from "./config.ts";
+import { Tables } from "./db/tables.ts";
+import type { Overrides } from "./definition.ts";
+import { foldRun } from "./fold/run.ts";
+import type { Bridge } from "./live/bridge.ts";
+import { addRun, LIVE_ONLY, Recorder } from "./recorder.ts";
+
+const NO_DETAIL = { writes: [], tail: null, events: [], skipped: 0, bytes: 0 };
+
+/** One DeerFlow installation: its config, its database and, if it has one, its Redis. */
+export class DeerFlowSource implements Source {
+  readonly sweepMs = 2000;
+  readonly #folder: string;
+  readonly #overrides: Overrides;
+  readonly #context: SourceContext;
+  readonly #recorder: Recorder;
+  #config: DeerFlowConfig | undefined;
+  #configStamp: string | undefined;
+  #stored: { tables: Tables; changes: Changes } | null = null;
+  #bridge: Bridge | null = null;
+  readonly #streamTotals = { readBytes: 0, skipped: 0 };
+  #lastSkip = { count: 0, time: 0 };
+  #wake: (() => void) | undefined;
+
+  constructor(folder: string, overrides: Overrides, context: SourceContext) {
+    this.#folder = folder;
+    this.#overrides = overrides;
+    this.#context = context;
+    this.#recorder = new Recorder(context.store, folder);
+  }
+
+  /** Each part goes on when another is down. */
+  async scan(): Promise<void> {
+    const failures: unknown[] = [];
+    const note = (error: unknown): void => void failures.push(error);
+    await this.#configure().catch(note);
+    // Redis comes first, so that the database is never behind what it said.
+    await this.#pollRedis().catch(note);
+    await this.#readRuns().catch(note);
+    const count = this.#skipped();
+    if (count > this.#lastSkip.count) this.#lastSkip = { count, time: this.#context.now() };
+    if (failures.length > 1) throw new Error([...new Set(failures.map(messageOf))].join("; "));
+    if (failures.length > 0) throw failures[0];
+  }
+
+  watch(wake: () => void): void {
+    this.#wake = wake;
+    void this.#bridge?.follow(wake);
+  }
+
+  status(): SourceStatus {
+    const counts = {
+      runs: this.#stored?.changes.count("runs") ?? 0,
+      "Redis streams": this.#bridge?.size ?? 0,
+    };
+    const { count, time } = this.#lastSkip;
+    const [example] = this.#recorder.skipped.keys();
+    const problem: Problem = {
+      path: this.#stored?.tables.name ?? this.#folder,
+      reason: null,
+      message: `skipped ${count} undecodable ${count === 1 ? "record" : "records"}${example ? `, first in run ${example}` : ""}; some tasks may lack a row or usage`,
+      session: null,
+      writtenAt: time,
+    };
+    return {
+      problems: count > 0 ? [problem] : [],
+      found: Object.fromEntries(Object.entries(counts).filter(([, found]) => found > 0)),
+      readBytes: this.#recorder.readBytes + this.#streamTotals.readBytes,
+      skippedEvents: count,
+    };
+  }
+
+  async *refold(since: number): AsyncIterable<Batch> {
+    const tables = await Tables.of(await loadConfig(this.#folder, this.#overrides));
+    if (!tables) return;
+    const everything = { markOf: () => undefined, wanted: new Set<string>(), progress: () => {} };
+    try {
+      for await (const runs of new Changes(tables, this.#context.now).scan(everything)) {
+        const batch = emptyBatch();
+        for (const { run, detail } of runs.filter((each) => each.run.updatedAt >= since)) {
+          addRun(
+            batch,
+            foldRun({ run, stored: true, detail, live: undefined, memory: undefined }, this.#folder),
+          );
+        }
+        yield batch;
+      }
+    } finally {
+      await tables.close();
+    }
+  }
+
+  async close(): Promise<void> {
+    this.#bridge?.close();
+    await this.#stored?.tables.close();
+  }
+
+  #skipped(): number {
+    const inRuns = [...this.#recorder.skipped.values()].reduce((sum, count) => sum + count, 0);
+    return inRuns + (this.#stored?.changes.count("skipped") ?? 0) + this.#streamTotals.skipped;
+  }
+
+  /** While an edited config is broken, the last good one stays in force. */
+  async #configure(): Promise<void> {
+    const stamp = configStamp(this.#folder, this.#config);
+    if (stamp === this.#configStamp) return;
+    const [before, config] = [this.#config, await loadConfig(this.#folder, this.#overrides)];
+    const { models, hidesUsage } = config;
+    this.#context.store.commit({ ...emptyBatch(), installs: [{ id: this.#folder, hidesUsage, models }] });
+
+    const stores = (each?: DeerFlowConfig): unknown => [each?.runs, each?.checkpoints, each?.eventFolders];
+    if (!isDeepStrictEqual(stores(before), stores(config))) {
+      const tables = await Tables.of(config);
+      await this.#stored?.tables.close();
+      this.#stored = tables && { tables, changes: new Changes(tables, this.#context.now) };
+    }
+    if (before?.redisUrl !== config.redisUrl) {
+      this.#bridge?.close();
+      this.#bridge = null;
+    }
+    const said = before ? this.#notices(before) : [];
+    for (const notice of this.#notices(config)) if (!said.includes(notice)) this.#context.log.warn(notice);
+    this.#config = config;
+    this.#configStamp = stamp;
+  }
+
+  /** What the config keeps us from showing. */
+  #notices({ file, hidesUsage, tracksUsage, runs, checkpoints, redisUrl }: DeerFlowConfig): string[] {
+    const hiding =
+      this.#overrides.show_usage === false
+        ? `show_usage is false for ${this.#folder}, so its tokens and cost are hidden`
+        : `${file} has token_usage.enabled: false, so its tokens and cost are hidden; set show_usage: true on this source to show them`;
+    return [
+      hidesUsage && hiding,
+      !tracksUsage && `${file} has run_events.track_token_usage: false, so only its tasks have usage`,
+      !runs &&
+        redisUrl &&
+        `${file} has database.backend: memory, so only the tasks seen in Redis are counted`,
+      runs &&
+        !checkpoints &&
+        `${file} has checkpointer.type: memory, so tasks show only through run events or Redis`,
+    ].flatMap((notice) => notice || []);
+  }
+
+  async #pollRedis(): Promise<void> {
+    const url = this.#config?.redisUrl;
+    if (url instanceof Error) throw url;
+    if (url && !this.#bridge) {
+      this.#bridge = new (await import("./live/bridge.ts")).Bridge(url, this.#streamTotals);
+      if (this.#wake) void this.#bridge.follow(this.#wake);
+    }
+    await this.#bridge?.poll();
+  }
+
+  async #readRuns(): Promise<void> {
+    const [config, bridge, recorder] = [this.#config, this.#bridge, this.#recorder];
+    if (config && !config.runs && !config.redisUrl) {
+      throw new Error(`${config.file} has database.backend: memory, so DeerFlow stores nothing to read`);
+    }
+    const streams = new Map(bridge?.pending().map((stream) => [stream.run, stream]));
+    const interest = {
+      markOf: (run: string) => recorder.markOf(run),
+      wanted: new Set(streams.keys()),
+      progress: (done: number, total: number) => this.#context.progress(done, total),
+    };
+    for await (const runs of this.#stored?.changes.scan(interest) ?? []) {
+      recorder.commit(runs, bridge);
+      for (const { run } of runs) streams.delete(run.id);
+    }
+    // These have no row. If one turns up, it is folded together with its stream.
+    for (const stream of streams.values()) {
+      const run = (recorder.markOf(stream.run) ?? LIVE_ONLY) === LIVE_ONLY && stream.asRun();
+      if (run) recorder.commit([{ run, detail: NO_DETAIL, mark: LIVE_ONLY, bytes: 0 }], bridge);
+      else bridge?.markCommitted(stream);
+    }
+  }
+}

@@ -1,0 +1,56 @@
+// Reads loosely typed data: what has the wrong shape is treated as absent.
+import { isTokenCount } from "../../facts/tokens.ts";
+
+export type Fields = Record<string, unknown>;
+
+/** `prompt` includes `cacheRead`, and `total` is at least `prompt + output`. */
+export interface Usage {
+  prompt: number;
+  cacheRead: number;
+  output: number;
+  total: number;
+}
+
+export function isFields(value: unknown): value is Fields {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
+}
+
+export function fieldsOf(value: unknown): Fields {
+  return isFields(value) ? value : {};
+}
+
+export function listOf(value: unknown): unknown[] {
+  return Array.isArray(value) ? value : [];
+}
+
+export function textOf(value: unknown): string | null {
+  return typeof value === "string" && value !== "" ? value : null;
+}
+
+/** Undefined for anything but the JSON text of an object. */
+export function parseFields(text: string | null | undefined): Fields | undefined {
+  try {
+    const value: unknown = JSON.parse(text ?? "");
+    return isFields(value) ? value : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+export function usageOf(value: unknown): Usage | null {
+  const fields = fieldsOf(value);
+  const { input_tokens: prompt, output_tokens: output, total_tokens: total } = fields;
+  if (!isTokenCount(prompt) || !isTokenCount(output) || !isTokenCount(total)) return null;
+  const cached = fields.cache_read_tokens ?? fieldsOf(fields.input_token_details).cache_read;
+  const cacheRead = isTokenCount(cached) ? Math.min(cached, prompt) : 0;
+  return { prompt, cacheRead, output, total: Math.max(total, prompt + output) };
+}
+
+/** A stored time with no zone is UTC. */
+export function timeOf(value: unknown): number | null {
+  const match = /^(\d{4}-\d\d-\d\d)[ T]([\d:.]+)(?:Z|([+-]\d\d):?(\d\d)?)?$/.exec(textOf(value) ?? "");
+  if (!match) return null;
+  const [, day, clock, hours = "+00", minutes = "00"] = match;
+  const time = Date.parse(`${day}T${clock}${hours}:${minutes}`);
+  return Number.isNaN(time) ? null : time;
+}
