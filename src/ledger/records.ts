@@ -1,0 +1,88 @@
+import type { CallFact, SessionFact, SnapshotFact, TurnFact } from "../facts/facts.ts";
+import { scalar, type Connection, type Statement } from "./database.ts";
+import { asJson, CALL_FIELDS, SESSION_FIELDS, SNAPSHOT_FIELDS, TURN_FIELDS } from "./tables.ts";
+
+/** All that the ledger has on one session. */
+export interface SessionRecord {
+  source: string;
+  session: SessionFact;
+  turns: TurnFact[];
+  calls: CallFact[];
+  snapshots: SnapshotFact[];
+}
+
+export interface SessionName {
+  source: string;
+  id: string;
+}
+
+/** Narrows a read to whole families (a root and all under it); with neither field, to nothing less than all. */
+export interface Scope {
+  /** Families with any activity from this time on. */
+  since?: number | undefined;
+  /** The family of this session. */
+  session?: SessionName | undefined;
+}
+
+const SESSIONS_PER_PAGE = 50;
+
+function familiesOf(members: string): string {
+  return `WITH RECURSIVE
+    ancestors(source, id) AS (${members} UNION
+      SELECT s.source, s.parent FROM ancestors a JOIN sessions s ON s.source = a.source AND s.id = a.id
+      WHERE s.parent IS NOT NULL),
+    family(source, id) AS (SELECT * FROM ancestors UNION
+      SELECT s.source, s.id FROM family f JOIN sessions s ON s.source = f.source AND s.parent = f.id)
+    SELECT json_group_array(ref) FROM family JOIN sessions USING (source, id)`;
+}
+
+function rowsOf(table: string, fields: readonly string[], order: string): string {
+  return `(SELECT json_group_array(${asJson("r", fields, "'session', s.id")})
+    FROM (SELECT * FROM ${table} WHERE session = s.ref ORDER BY ${order}) r)`;
+}
+
+const RECORDS = `SELECT json_group_array(json_object(
+    'source', s.source,
+    'session', ${asJson("s", SESSION_FIELDS)},
+    'turns', ${rowsOf("turns", TURN_FIELDS, "key")},
+    'calls', ${rowsOf("calls", CALL_FIELDS, "key")},
+    'snapshots', ${rowsOf("snapshots", SNAPSHOT_FIELDS, "ordinal")}))
+  FROM json_each(?) refs CROSS JOIN sessions s ON s.ref = refs.value`;
+
+/** Reads records as JSON: one call into libsql costs more than many rows do. */
+export class RecordReader {
+  readonly #db: Connection;
+  readonly #records: Statement;
+
+  constructor(db: Connection) {
+    this.#db = db;
+    this.#records = db.prepare(RECORDS);
+  }
+
+  *pages(scope: Scope): Generator<SessionRecord[]> {
+    const refs = this.#refsIn(scope);
+    for (let start = 0; start < refs.length; start += SESSIONS_PER_PAGE) {
+      yield this.#read(refs.slice(start, start + SESSIONS_PER_PAGE));
+    }
+  }
+
+  named(source: string, ids: readonly string[]): SessionRecord[] {
+    const sql = `SELECT json_group_array(ref) FROM sessions
+      WHERE source = ? AND id IN (SELECT value FROM json_each(?))`;
+    return this.#read(this.#refs(sql, source, JSON.stringify(ids)));
+  }
+
+  #refsIn({ session, since }: Scope): number[] {
+    if (session) return this.#refs(familiesOf("SELECT ?, ?"), session.source, session.id);
+    if (since === undefined) return this.#refs("SELECT json_group_array(ref) FROM sessions");
+    return this.#refs(familiesOf("SELECT source, id FROM sessions WHERE last_activity_at >= ?"), since);
+  }
+
+  #refs(sql: string, ...parameters: unknown[]): number[] {
+    return JSON.parse(String(scalar(this.#db.prepare(sql), ...parameters))) as number[];
+  }
+
+  #read(refs: number[]): SessionRecord[] {
+    return JSON.parse(String(scalar(this.#records, JSON.stringify(refs)))) as SessionRecord[];
+  }
+}
