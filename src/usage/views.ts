@@ -81,6 +81,8 @@ export interface SessionHead {
   lastActivityAt: number;
   /** True while a turn or subagent has not ended, even if it is stale. */
   open: boolean;
+  turnCount: number;
+  subagentCount: number;
 }
 
 export interface SessionView extends SessionHead {

@@ -1,0 +1,158 @@
+import { setImmediate as yieldToEvents } from "node:timers/promises";
+import type { Problem, SourceHealth } from "../facts/health.ts";
+import type { Ledger } from "../ledger/ledger.ts";
+import type { SessionName } from "../ledger/records.ts";
+import type { Changes } from "../ledger/writer.ts";
+import type { PriceBasis, Pricer } from "../pricing/types.ts";
+import { Calendar } from "./calendar.ts";
+import type { Counters } from "./counters.ts";
+import type { Family } from "./families.ts";
+import { Poster } from "./poster.ts";
+import { viewSession } from "./session-view.ts";
+import { SourceBook } from "./source-book.ts";
+import { dailySpend, windowSpend } from "./spend.ts";
+import type { DailySpend, SessionHead, SessionView, UsageReader, WindowSpend } from "./views.ts";
+
+export interface BookOptions {
+  pricer: Pricer;
+  currency: string;
+  timezone: string;
+  staleAfterMs: number;
+  countFailedAttempts: boolean;
+  now(): number;
+  /** Asked at each view, since an unreadable log turns its session's pill red. */
+  sources(): readonly SourceHealth[];
+}
+
+export interface UsageScope {
+  /** Keeps the usage from `since` (inclusive) to `until` (exclusive). */
+  since?: number | undefined;
+  until?: number | undefined;
+  session?: SessionName | undefined;
+}
+
+const BASIS_NAMES: Record<PriceBasis, string> = {
+  tariff: "DeepSeek's peak and off-peak list prices",
+  catalogue: "catalogue list prices",
+  declared: "the prices in the agent's config",
+  config: "your configured prices",
+};
+
+/** The ledger's facts, priced and rolled up in memory, so that no view has to scan history. */
+export class UsageBook implements UsageReader {
+  readonly currency: string;
+  readonly timezone: string;
+  readonly #options: BookOptions;
+  readonly #scope: UsageScope;
+  readonly #span: { since: number; until: number };
+  readonly #calendar: Calendar;
+  readonly #poster: Poster;
+  readonly #sources = new Map<string, SourceBook>();
+  readonly #problemIndex = new WeakMap<readonly Problem[], Map<string | null, Problem[]>>();
+  #heads: SessionHead[] | undefined;
+
+  constructor(options: BookOptions, scope: UsageScope = {}) {
+    this.currency = options.currency;
+    this.timezone = options.timezone;
+    this.#options = options;
+    this.#scope = scope;
+    this.#span = { since: scope.since ?? -Infinity, until: scope.until ?? Infinity };
+    this.#calendar = new Calendar(options.timezone);
+    this.#poster = new Poster({ ...options, ...this.#span }, this.#calendar);
+  }
+
+  /** Reads the ledger, giving way to other work as it goes. Nothing may be committed meanwhile. */
+  async load(ledger: Ledger, signal?: AbortSignal): Promise<void> {
+    for (const { source, install } of ledger.installs())
+      this.#source(source).installs.set(install.id, install);
+    for (const page of ledger.records(this.#scope)) {
+      for (const record of page) this.#source(record.source).restore(record);
+      await yieldToEvents();
+      if (signal?.aborted) return;
+    }
+    let shared = 0;
+    for (const source of this.#sources.values()) {
+      for (const account of source.families.accounts()) {
+        source.shareAll(account);
+        if (account.snapshots && ++shared % 100 === 0) await yieldToEvents();
+      }
+    }
+    this.#heads = undefined;
+  }
+
+  /** Follows a commit. What it newly recorded also goes to `counters`. */
+  apply(changes: Changes, ledger: Ledger, counters?: Counters): void {
+    const replacements =
+      changes.replaced.length > 0 ? ledger.recordsOf(changes.source, changes.replaced) : [];
+    this.#source(changes.source).apply(changes, replacements, counters);
+    this.#heads = undefined;
+  }
+
+  heads(): readonly SessionHead[] {
+    const { since, until } = this.#span;
+    return (this.#heads ??= Array.from(this.#families(), ({ head }) => head)
+      .filter((head) => head.lastActivityAt >= since && head.startedAt < until)
+      .sort((a, b) => b.lastActivityAt - a.lastActivityAt || (a.id < b.id ? -1 : 1)));
+  }
+
+  session({ source, id }: SessionName): SessionView | undefined {
+    const book = this.#sources.get(source);
+    const family = book?.families.of(id);
+    if (!book || family?.head.id !== id) return undefined;
+    return viewSession(family, {
+      ...this.#span,
+      staleBefore: this.#options.now() - this.#options.staleAfterMs,
+      install: book.installs.get((family.root ?? family.subagents[0]?.account)?.fact.install ?? null),
+      problems: this.#problemsOf(family),
+    });
+  }
+
+  daily(days?: number): DailySpend[] {
+    return dailySpend(this.#families(), days === undefined ? undefined : new Set(this.lastDays(days)));
+  }
+
+  windows(): WindowSpend[] {
+    const now = this.#options.now();
+    return windowSpend(this.#families(), now, this.#calendar.dayOf(now));
+  }
+
+  lastDays(count: number): string[] {
+    return this.#calendar.daysUpTo(this.#options.now(), count);
+  }
+
+  estimateNote(): string {
+    const used = Object.entries(BASIS_NAMES).filter(([basis]) => this.#poster.bases.has(basis as PriceBasis));
+    return `Estimate from ${used.map(([, name]) => name).join(" and ") || "list prices"}, not an invoice.`;
+  }
+
+  *#families(): Generator<Family> {
+    for (const source of this.#sources.values()) yield* source.families.all();
+  }
+
+  #source(name: string): SourceBook {
+    let book = this.#sources.get(name);
+    if (!book) this.#sources.set(name, (book = new SourceBook(name, this.#poster)));
+    return book;
+  }
+
+  #problemsOf({ head, subagents }: Family): Problem[] {
+    return this.#options.sources().flatMap(({ source, problems }) => {
+      if (source !== head.source || problems.length === 0) return [];
+      const bySession = this.#unreadableBySession(problems);
+      const ids = new Set([head.id, ...subagents.map(({ account }) => account.fact.id)]);
+      return [...ids].flatMap((id) => bySession.get(id) ?? []);
+    });
+  }
+
+  #unreadableBySession(problems: readonly Problem[]): Map<string | null, Problem[]> {
+    let index = this.#problemIndex.get(problems);
+    if (!index) {
+      this.#problemIndex.set(problems, (index = new Map<string | null, Problem[]>()));
+      for (const problem of problems) {
+        if (problem.reason !== null)
+          index.set(problem.session, [...(index.get(problem.session) ?? []), problem]);
+      }
+    }
+    return index;
+  }
+}
