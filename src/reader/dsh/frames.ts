@@ -1,0 +1,54 @@
+// Finds where zstd frames end without decoding them (RFC 8878, section 3.1.1). Searching for the magic
+// number would not do: it can occur inside a frame.
+import type { ByteSource } from "./file-window.ts";
+import { Unreadable } from "./unreadable.ts";
+
+const MAGIC = 0xfd2fb528;
+const MAX_BLOCK_BYTES = 128 << 10;
+const LONGEST_HEADER = 18;
+
+/** What a frame may make the decoder hold. DSH's own frames ask for 2 MiB. */
+export const MAX_WINDOW_BYTES = 128 << 20;
+
+function corrupt(what: string, position: number): Unreadable {
+  return new Unreadable("corrupt", `corrupt zstd data at byte ${position} (${what})`);
+}
+
+function windowSize(header: Buffer, sizeAt: number, sizeBytes: number): number {
+  if ((header.readUInt8(4) & 0x20) === 0) {
+    const byte = header.readUInt8(5);
+    return 2 ** (10 + (byte >> 3)) * (1 + (byte & 7) / 8);
+  }
+  return sizeBytes === 8 ? Number(header.readBigUInt64LE(sizeAt)) : header.readUIntLE(sizeAt, sizeBytes);
+}
+
+/** The end of the frame at `start`, or nothing if the file ends inside it. */
+export function frameEnd(file: ByteSource, start: number): number | undefined {
+  const header = file.view(start, LONGEST_HEADER);
+  if (header.length < 5) return undefined;
+  if (header.readUInt32LE(0) !== MAGIC) throw corrupt("no frame starts there", start);
+  const descriptor = header.readUInt8(4);
+  if (descriptor & 0x18) throw corrupt("bad frame header", start);
+  const singleSegment = descriptor & 0x20 ? 1 : 0;
+  const sizeAt = 6 - singleSegment + ((1 << (descriptor & 3)) >> 1);
+  const sizeBytes = descriptor >> 6 === 0 ? singleSegment : 1 << (descriptor >> 6);
+  if (header.length < sizeAt + sizeBytes) return undefined;
+  if (windowSize(header, sizeAt, sizeBytes) > MAX_WINDOW_BYTES) {
+    const limit = `${MAX_WINDOW_BYTES >> 20} MiB`;
+    throw new Unreadable("too_large", `the zstd frame at byte ${start} needs a window of more than ${limit}`);
+  }
+
+  let position = start + sizeAt + sizeBytes;
+  for (let last = false; !last;) {
+    if (position + 3 > file.size) return undefined;
+    const bytes = file.view(position, 3);
+    if (bytes.length < 3) return undefined;
+    const block = bytes.readUIntLE(0, 3);
+    const [type, size] = [(block >> 1) & 3, block >> 3];
+    if (type === 3 || size > MAX_BLOCK_BYTES) throw corrupt("bad block header", position);
+    last = (block & 1) === 1;
+    position += 3 + (type === 1 ? 1 : size);
+  }
+  position += descriptor & 4 ? 4 : 0;
+  return position <= file.size ? position : undefined;
+}

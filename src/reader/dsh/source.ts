@@ -1,0 +1,192 @@
+import { dirname, join, sep } from "node:path";
+import { setImmediate as yieldToEvents } from "node:timers/promises";
+import type { Batch } from "../../facts/facts.ts";
+import type { Problem, SourceStatus } from "../../facts/health.ts";
+import type { Source, SourceContext, SourceSetting } from "../source.ts";
+import { findLog, folderProblem, listSessions, type FoundLog } from "./inventory.ts";
+import { findRoot, folderNameOf } from "./layout.ts";
+import { growthSince, signatureOf } from "./marks.ts";
+import type { LogReading } from "./read-log.ts";
+import { ReadingQueue } from "./reading-queue.ts";
+import { Recorder, type Job } from "./recorder.ts";
+import { faultOf } from "./unreadable.ts";
+import type { SessionWatcher } from "./watcher.ts";
+
+/** A sweep takes about 25 µs a session, so this pause holds it to half a percent of a core. */
+const SWEEP_MS_PER_SESSION = 5;
+const MIN_SWEEP_MS = 2000;
+const FOLDERS_PER_TURN = 500;
+
+/** A log written to this recently may well be written to again. */
+const ACTIVE_MS = 24 * 3_600_000;
+
+/** Follows the logs under one DSH home. */
+export class DshSource implements Source {
+  sweepMs = MIN_SWEEP_MS;
+  readonly #setting: SourceSetting;
+  readonly #context: SourceContext;
+  readonly #recorder: Recorder;
+  readonly #changed = new Set<string>();
+  #root: string | undefined;
+  #rootProblems: Problem[] = [];
+  #found: Record<string, number> = {};
+  #wake: (() => void) | undefined;
+  #watcher: SessionWatcher | undefined;
+  #closed = false;
+
+  constructor(setting: SourceSetting, context: SourceContext) {
+    this.#setting = setting;
+    this.#context = context;
+    this.#recorder = new Recorder(context.store, new Map());
+  }
+
+  async scan(extent: "all" | "changed"): Promise<void> {
+    const changed = [...this.#changed];
+    this.#changed.clear();
+    if (extent === "changed") await this.#read(changed);
+    else await this.#sweep();
+  }
+
+  watch(wake: () => void): void {
+    this.#wake = wake;
+  }
+
+  status(): SourceStatus {
+    const { readBytes, skippedEvents } = this.#recorder;
+    const problems = [...this.#rootProblems, ...this.#recorder.problems()];
+    return { problems, found: this.#found, readBytes, skippedEvents };
+  }
+
+  async *refold(since: number): AsyncIterable<Batch> {
+    const root = findRoot(this.#setting.location, this.#setting.named);
+    const { refoldLogs } = await import("./refold.ts");
+    if (root !== undefined) yield* refoldLogs(root, since, this.#context.now(), this.#context.progress);
+  }
+
+  async close(): Promise<void> {
+    this.#closed = true;
+    await this.#stopWatching();
+  }
+
+  async #sweep(): Promise<void> {
+    const folders = await this.#list();
+    const found: Record<string, number> = {};
+    const recent: { folder: string; writtenAt: number }[] = [];
+    await this.#read(folders, (folder, { generation, compressed, stats }) => {
+      const kind = `v${generation} ${compressed ? "zstd" : "plain"} logs`;
+      found[kind] = (found[kind] ?? 0) + 1;
+      if (!this.#watcher && this.#isActive(stats.mtimeMs)) recent.push({ folder, writtenAt: stats.mtimeMs });
+    });
+    this.#found = found;
+    if (this.#wake && !this.#watcher) {
+      await this.#startWatching(recent.sort((a, b) => a.writtenAt - b.writtenAt).map(({ folder }) => folder));
+    }
+  }
+
+  /** Finds the root anew each time: it may appear, go, or be another one behind the same path. */
+  async #list(): Promise<string[]> {
+    const { location, named } = this.#setting;
+    let root: string | undefined;
+    let listing = { folders: [] as string[], problems: [] as Problem[] };
+    try {
+      root = findRoot(location, named);
+      if (root !== undefined) listing = listSessions(root);
+    } catch (error) {
+      throw new Error(`cannot read ${root ?? location}: ${faultOf(error, root ?? location).message}`, {
+        cause: error,
+      });
+    }
+    // Watches do not survive an unmount, after which the mount point is there but empty.
+    if (root !== this.#root || (listing.folders.length === 0 && Object.keys(this.#found).length > 0)) {
+      await this.#stopWatching();
+    }
+    if (root !== this.#root && root !== undefined) {
+      for (const [folder, mark] of this.#context.store.marks(root + sep))
+        this.#recorder.marks.set(folder, mark);
+    }
+    this.#root = root;
+    this.#rootProblems = listing.problems;
+    this.#recorder.keepProblemsOf(listing.folders);
+    this.sweepMs = Math.max(MIN_SWEEP_MS, listing.folders.length * SWEEP_MS_PER_SESSION);
+    if (root === undefined && named) throw new Error(`${location} does not exist, or is not a folder`);
+    return listing.folders;
+  }
+
+  async #read(folders: readonly string[], onLog?: (folder: string, log: FoundLog) => void): Promise<void> {
+    const queue = new ReadingQueue<Job>((jobs, readings) => {
+      this.#recorder.record(jobs, readings);
+      if (this.#watcher) jobs.forEach((job, index) => this.#follow(job, readings[index]));
+    });
+    try {
+      for (const [index, folder] of folders.entries()) {
+        if (index % FOLDERS_PER_TURN === FOLDERS_PER_TURN - 1) {
+          this.#context.progress(index, folders.length);
+          await yieldToEvents();
+        }
+        if (this.#closed) return;
+        const found = this.#find(folder);
+        if (!found) continue;
+        onLog?.(folder, found);
+        const { stats, ...log } = found;
+        const signature = signatureOf(log, stats);
+        if (this.#recorder.isCurrent(folder, signature)) continue;
+        const mark = this.#recorder.marks.get(folder);
+        const state = mark === undefined ? undefined : this.#context.store.state(folder);
+        const job = {
+          folder,
+          signature,
+          writtenAt: stats.mtimeMs,
+          log: { ...log, state, now: this.#context.now() },
+        };
+        await queue.add(job, growthSince(mark, log, stats));
+      }
+      await queue.drain();
+    } finally {
+      await queue.close();
+    }
+  }
+
+  #find(folder: string): FoundLog | undefined {
+    try {
+      const log = findLog(folder);
+      if (!log) this.#recorder.setProblem(folder, undefined);
+      return log;
+    } catch (error) {
+      this.#recorder.setProblem(folder, folderProblem(folder, error));
+      return undefined;
+    }
+  }
+
+  #isActive(writtenAt: number): boolean {
+    return writtenAt > this.#context.now() - ACTIVE_MS;
+  }
+
+  /** A subagent at work also tells of a parent that was resumed, and that nothing watches yet. */
+  #follow({ folder, writtenAt }: Job, reading: LogReading | undefined): void {
+    if (!reading?.readBytes || !this.#isActive(writtenAt)) return;
+    this.#watcher?.follow(folder);
+    const parent = reading.facts.sessions[0]?.parent;
+    const parentFolder = parent && join(dirname(folder), folderNameOf(parent));
+    if (parentFolder && this.#recorder.marks.has(parentFolder)) this.#watcher?.follow(parentFolder);
+  }
+
+  async #startWatching(recent: string[]): Promise<void> {
+    const { SessionWatcher } = await import("./watcher.ts");
+    if (this.#root === undefined || this.#closed) return;
+    const onChange = (folder: string): void => {
+      this.#changed.add(folder);
+      this.#wake?.();
+    };
+    const isKnown = (folder: string): boolean => this.#recorder.marks.has(folder);
+    this.#watcher = new SessionWatcher(
+      { root: this.#root, isKnown, onChange, log: this.#context.log },
+      recent,
+    );
+  }
+
+  async #stopWatching(): Promise<void> {
+    const watcher = this.#watcher;
+    this.#watcher = undefined;
+    await watcher?.close();
+  }
+}

@@ -1,0 +1,39 @@
+import { statSync } from "node:fs";
+import { dirname } from "node:path";
+import { codeOf, messageOf } from "../../facts/errors.ts";
+import type { UnreadableReason } from "../../facts/health.ts";
+
+export interface Fault {
+  reason: UnreadableReason;
+  message: string;
+}
+
+/** Ends the reading of one log. */
+export class Unreadable extends Error implements Fault {
+  readonly reason: UnreadableReason;
+
+  constructor(reason: UnreadableReason, message: string) {
+    super(message);
+    this.reason = reason;
+  }
+}
+
+/** The owner of `path`, or of the nearest folder above it that we may look at. */
+function ownerOf(path: string): number | undefined {
+  try {
+    return statSync(path).uid;
+  } catch {
+    return dirname(path) === path ? undefined : ownerOf(dirname(path));
+  }
+}
+
+export function faultOf(error: unknown, path: string): Fault {
+  if (error instanceof Unreadable) return { reason: error.reason, message: error.message };
+  if (!["EACCES", "EPERM"].includes(codeOf(error) ?? "")) return { reason: "io", message: messageOf(error) };
+  const [owner, self] = [ownerOf(path), process.getuid?.()];
+  const remedy = owner === self ? "give its owner read access" : `run as uid ${owner}, which owns it`;
+  return {
+    reason: "permission",
+    message: `permission denied${self === undefined ? "" : ` to uid ${self}: ${remedy}`}`,
+  };
+}
