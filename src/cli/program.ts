@@ -1,17 +1,12 @@
 // The commands and their flags. A command's code is imported only when it runs.
-import { createRequire } from "node:module";
 import { Command } from "commander";
 import type { Logger } from "../facts/logger.ts";
 import { SOURCES } from "../reader/registry.ts";
 import { createLogger } from "./log.ts";
+import { description, version } from "./manifest.ts";
 import { DEFAULTS, resolveSettings, type Flags } from "./resolve-settings.ts";
 import type { Settings } from "./settings.ts";
 import { printableLines } from "./terminal.ts";
-
-const { version, description } = createRequire(import.meta.url)("../../package.json") as Record<
-  "version" | "description",
-  string
->;
 
 function givenFlags(command: Command): Flags {
   const flags = new Map<string, string | string[] | true>();

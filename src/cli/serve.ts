@@ -1,0 +1,81 @@
+import { once } from "node:events";
+import { Collector } from "../collector/collector.ts";
+import { createScraper } from "../exporter/prometheus.ts";
+import { UserError } from "../facts/errors.ts";
+import type { Health } from "../facts/health.ts";
+import type { Logger } from "../facts/logger.ts";
+import { Ledger } from "../ledger/ledger.ts";
+import { Counters } from "../usage/counters.ts";
+import { startWebServer } from "../web/server.ts";
+import { version } from "./manifest.ts";
+import { createProgress } from "./progress.ts";
+import type { Settings } from "./settings.ts";
+import { createBook } from "./wiring.ts";
+
+/** Long enough for a `report` to finish its scan, or for a collector that is stopping to stop. */
+const LOCK_WAIT_MS = 5000;
+
+/** A second signal finds no handler, and ends the process at once. */
+function stopSignal(): AbortSignal {
+  const controller = new AbortController();
+  const stop = (): void => {
+    process.off("SIGINT", stop).off("SIGTERM", stop);
+    controller.abort();
+  };
+  process.on("SIGINT", stop).on("SIGTERM", stop);
+  return controller.signal;
+}
+
+async function openAsWriter(stateDir: string | null): Promise<Ledger> {
+  const ledger = await Ledger.open(stateDir, LOCK_WAIT_MS);
+  if (ledger.writable) return ledger;
+  throw new UserError(
+    `Another agent-cost-exporter is writing to ${stateDir}. Stop it, or use another --state-dir.`,
+  );
+}
+
+function logFindings(log: Logger, { sources }: Health): void {
+  for (const { source, location, found } of sources.filter(({ error }) => error === null)) {
+    const counts = Object.entries(found).map(([what, count]) => `${count} ${what}`);
+    if (counts.length > 0) log.info(`Following ${source} at ${location}: ${counts.join(", ")}`);
+    else log.warn(`No ${source} logs in ${location} yet. They will be picked up when they appear.`);
+  }
+}
+
+/** Collects and serves until SIGINT or SIGTERM. */
+export async function serve(settings: Settings, log: Logger): Promise<void> {
+  const signal = stopSignal();
+  const stopped = once(signal, "abort");
+  const now = (): number => Date.now();
+  const health = (): Health => collector.health();
+  const ledger = await openAsWriter(settings.stateDir);
+  const usage = createBook(settings, health);
+  const counters = new Counters(now);
+  const progress = createProgress("Reading logs");
+  const collector: Collector = await Collector.open({
+    ledger,
+    sources: settings.sources,
+    log,
+    logProblems: true,
+    now,
+    progress: progress.show,
+    // A ledger in memory meets everything for the first time at each start, and counters must not.
+    onCommit: (changes) =>
+      usage.apply(changes, ledger, ledger.path !== null || health().ready ? counters : undefined),
+  });
+
+  const { budgets, staleAfterMs, detail } = settings;
+  const exporter = { version, usage, counters, budgets, textLabels: detail.textLabels, health, now };
+  const metrics = createScraper(exporter, { ...detail, staleAfterMs });
+  const web = await startWebServer({ ...settings.web, log, usage, budgets, health, metrics });
+  log.info(`Serving the page at ${web.url} and metrics at ${new URL("/metrics", web.url).href}`);
+
+  await usage.load(ledger, signal);
+  if (!signal.aborted) await Promise.race([collector.start(), stopped]);
+  progress.end();
+  if (!signal.aborted) logFindings(log, health());
+
+  await stopped;
+  await Promise.all([web.close(), collector.close()]);
+  ledger.close();
+}

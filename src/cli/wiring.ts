@@ -1,0 +1,70 @@
+// Joins the parts in the two ways that one-shot commands need: scan, then load.
+import { Collector } from "../collector/collector.ts";
+import type { Batch } from "../facts/facts.ts";
+import type { Health } from "../facts/health.ts";
+import type { Logger } from "../facts/logger.ts";
+import { Ledger } from "../ledger/ledger.ts";
+import { createPricer } from "../pricing/pricer.ts";
+import { UsageBook, type UsageScope } from "../usage/book.ts";
+import { createProgress, type Progress } from "./progress.ts";
+import type { Settings } from "./settings.ts";
+
+export interface Scan {
+  ledger: Ledger;
+  /**
+   * False when another process is the writer. `health` is then what that process last noted, about its own
+   * sources: `lastScanAt` says how fresh the ledger is, and `ready` whether its first scan is done.
+   */
+  scanned: boolean;
+  health: Health;
+  /** Reads the sources afresh, committing nothing, with progress on a terminal. */
+  refold(since: number): AsyncIterable<{ source: string; batch: Batch }>;
+  close(): Promise<void>;
+}
+
+export function createBook(settings: Settings, health: () => Health, scope?: UsageScope): UsageBook {
+  const pricer = createPricer(settings);
+  return new UsageBook(
+    { ...settings, pricer, now: () => Date.now(), sources: () => health().sources },
+    scope,
+  );
+}
+
+/** Brings the ledger up to date, unless another process is doing so. */
+export async function scanOnce(settings: Settings, log: Logger): Promise<Scan> {
+  const ledger = await Ledger.open(settings.stateDir);
+  let progress: Progress = createProgress("Reading logs");
+  const collector = await Collector.open({
+    ledger,
+    sources: settings.sources,
+    log,
+    logProblems: false,
+    now: () => Date.now(),
+    progress: (done, total) => progress.show(done, total),
+  });
+  if (ledger.writable) await collector.scanAll();
+  progress.end();
+  return {
+    ledger,
+    scanned: ledger.writable,
+    health: (ledger.writable ? undefined : ledger.savedHealth()) ?? collector.health(),
+    async *refold(since) {
+      progress = createProgress("Verifying");
+      try {
+        yield* collector.refold(since);
+      } finally {
+        progress.end();
+      }
+    },
+    async close() {
+      await collector.close();
+      ledger.close();
+    },
+  };
+}
+
+export async function loadUsage(settings: Settings, scan: Scan, scope?: UsageScope): Promise<UsageBook> {
+  const book = createBook(settings, () => scan.health, scope);
+  await book.load(scan.ledger);
+  return book;
+}

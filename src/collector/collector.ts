@@ -1,0 +1,123 @@
+import { messageOf } from "../facts/errors.ts";
+import type { Batch } from "../facts/facts.ts";
+import type { Health } from "../facts/health.ts";
+import type { Logger } from "../facts/logger.ts";
+import type { Ledger } from "../ledger/ledger.ts";
+import type { Changes } from "../ledger/writer.ts";
+import { SOURCES } from "../reader/registry.ts";
+import type { FactStore, SourceSetting } from "../reader/source.ts";
+import { Follower } from "./follower.ts";
+
+export interface CollectorOptions {
+  ledger: Ledger;
+  sources: readonly SourceSetting[];
+  log: Logger;
+  /** Whether to log problems as they arise. A one-shot command reports them itself. */
+  logProblems: boolean;
+  now(): number;
+  progress(done: number, total: number): void;
+  onCommit?(changes: Changes): void;
+}
+
+/** How far the freshness that the ledger states may lag. */
+const SAVE_HEALTH_MS = 10_000;
+
+/** Carries facts from the sources into the ledger. */
+export class Collector {
+  readonly #options: CollectorOptions;
+  readonly #followers: Follower[] = [];
+  #ready = false;
+  #closed = false;
+  #ledgerError: string | null = null;
+  #saved = { at: -Infinity, troubles: "" };
+  #work: Promise<unknown> = Promise.resolve();
+
+  static async open(options: CollectorOptions): Promise<Collector> {
+    const collector = new Collector(options);
+    const { log, logProblems, now, progress } = options;
+    for (const setting of options.sources) {
+      const definition = SOURCES.find(({ source }) => source === setting.source);
+      if (!definition) throw new Error(`no reader for the source ${setting.source}`);
+      const source = await definition.open(setting, {
+        store: collector.#store(setting.source),
+        log,
+        now,
+        progress,
+      });
+      collector.#followers.push(new Follower(setting, source, now, logProblems ? log : undefined));
+    }
+    return collector;
+  }
+
+  private constructor(options: CollectorOptions) {
+    this.#options = options;
+  }
+
+  health(): Health {
+    const sources = this.#followers.map((follower) => follower.health);
+    return { ready: this.#ready, ledgerError: this.#ledgerError, sources };
+  }
+
+  /** Scans every source once. A source that fails shows in `health`. */
+  async scanAll(): Promise<void> {
+    this.#saveHealth();
+    await (this.#work = Promise.all(this.#followers.map((follower) => follower.scan("all"))));
+    this.#ready = !this.#closed;
+    this.#saveHealth();
+  }
+
+  /** Resolves after the first scan, and goes on scanning until `close`. */
+  async start(): Promise<void> {
+    for (const follower of this.#followers) follower.watch();
+    await this.scanAll();
+    this.#work = Promise.all(this.#followers.map((follower) => follower.follow(() => this.#saveHealth())));
+  }
+
+  async *refold(since: number): AsyncIterable<{ source: string; batch: Batch }> {
+    for (const { source, health } of this.#followers) {
+      for await (const batch of source.refold(since)) yield { source: health.source, batch };
+    }
+  }
+
+  async close(): Promise<void> {
+    this.#closed = true;
+    await Promise.all(this.#followers.map((follower) => follower.stop()));
+    await this.#work;
+  }
+
+  #store(source: string): FactStore {
+    const { ledger, onCommit } = this.#options;
+    return {
+      marks: (prefix) => ledger.marks(source, prefix),
+      state: (key) => ledger.state(source, key),
+      commit: (batch) => {
+        let changes: Changes;
+        try {
+          changes = ledger.commit(source, batch);
+        } catch (error) {
+          this.#ledgerError = `cannot write to the ledger ${ledger.path ?? "in memory"}: ${messageOf(error)}`;
+          throw new Error(this.#ledgerError, { cause: error });
+        }
+        this.#ledgerError = null;
+        onCommit?.(changes);
+      },
+    };
+  }
+
+  #saveHealth(): void {
+    const health = this.health();
+    const troubles = JSON.stringify([
+      health.ready,
+      health.sources.map(({ error, problems }) => [error, problems.length]),
+    ]);
+    const at = performance.now();
+    if (this.#closed || (troubles === this.#saved.troubles && at - this.#saved.at < SAVE_HEALTH_MS)) return;
+    try {
+      this.#options.ledger.saveHealth(health);
+      this.#saved = { at, troubles };
+    } catch (error) {
+      // It only dates the ledger for other processes. A commit that fails is what raises the alarm.
+      this.#options.log.debug(`Cannot note the scan in the ledger: ${messageOf(error)}`);
+    }
+  }
+}

@@ -1,0 +1,105 @@
+import { messageOf } from "../facts/errors.ts";
+import type { SourceHealth } from "../facts/health.ts";
+import type { Logger } from "../facts/logger.ts";
+import type { Source, SourceSetting } from "../reader/source.ts";
+
+/** Lets the writes of one moment land in one scan. */
+const SETTLE_MS = 50;
+const RETRY_MS = 5000;
+
+/** Scans one source, one scan at a time, and keeps its health. A failure never leaves this class. */
+export class Follower {
+  readonly source: Source;
+  health: SourceHealth;
+  readonly #log: Logger | undefined;
+  readonly #now: () => number;
+  #woken = false;
+  #stopped = false;
+  #endPause: (() => void) | undefined;
+
+  /** With `log`, each problem and each change of state is logged once. */
+  constructor(
+    { source: name, location }: SourceSetting,
+    source: Source,
+    now: () => number,
+    log: Logger | undefined,
+  ) {
+    this.source = source;
+    this.#now = now;
+    this.#log = log;
+    this.health = {
+      source: name,
+      location,
+      error: null,
+      lastScanAt: null,
+      scanSeconds: null,
+      ...source.status(),
+    };
+  }
+
+  async scan(extent: "all" | "changed"): Promise<void> {
+    const before = this.health;
+    const started = performance.now();
+    let outcome: Partial<SourceHealth> = {};
+    try {
+      await this.source.scan(extent);
+      // Only a full scan can show that a source is back, or find what a failed one dropped.
+      if (extent === "all") outcome = { error: null, scanSeconds: (performance.now() - started) / 1000 };
+      if (extent === "all" || before.error === null) outcome.lastScanAt = this.#now();
+    } catch (error) {
+      outcome = { error: messageOf(error) };
+    }
+    this.health = { ...before, ...this.source.status(), ...outcome };
+    if (this.#log && !this.#stopped) logChanges(this.#log, before, this.health);
+  }
+
+  /** Call before the first scan, so that nothing written during it is missed. */
+  watch(): void {
+    this.source.watch(() => {
+      this.#woken = true;
+      this.#endPause?.();
+    });
+  }
+
+  /** Scans when woken, and everything now and then, until stopped. */
+  async follow(afterScan: () => void): Promise<void> {
+    let sweptAt = performance.now();
+    while (!this.#stopped) {
+      const down = this.health.error !== null;
+      const due = sweptAt + (down ? Math.min(RETRY_MS, this.source.sweepMs) : this.source.sweepMs);
+      if (!this.#woken) await this.#pause(due - performance.now());
+      if (this.#woken) await new Promise((resolve) => setTimeout(resolve, SETTLE_MS));
+      if (this.#stopped) return;
+      const extent = !this.#woken || performance.now() >= due ? "all" : "changed";
+      this.#woken = false;
+      await this.scan(extent);
+      if (extent === "all") sweptAt = performance.now();
+      afterScan();
+    }
+  }
+
+  async stop(): Promise<void> {
+    this.#stopped = true;
+    this.#endPause?.();
+    await this.source.close();
+  }
+
+  #pause(ms: number): Promise<void> {
+    return new Promise((resolve) => {
+      const timer = setTimeout(resolve, Math.max(0, ms));
+      this.#endPause = () => resolve(clearTimeout(timer));
+    });
+  }
+}
+
+function logChanges(log: Logger, before: SourceHealth, after: SourceHealth): void {
+  const name = `${after.source} at ${after.location}`;
+  if (after.error !== before.error) {
+    if (after.error === null) log.info(`${name} is up again`);
+    else log.error(`${name} is down: ${after.error}`);
+  }
+  const known = new Set(before.problems.map(({ path, reason }) => `${path}\0${reason}`));
+  for (const { path, reason, message } of after.problems) {
+    if (!known.has(`${path}\0${reason}`)) log.warn(`${path}: ${message}`);
+  }
+}

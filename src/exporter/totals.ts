@@ -1,0 +1,76 @@
+// The metrics that carry no ids and cover all sessions.
+import { BUCKETS } from "../facts/tokens.ts";
+import type { Counter } from "../usage/counters.ts";
+import { groupTallies, roundCost } from "../usage/tally.ts";
+import type { Budgets, UsageReader, WindowSpend } from "../usage/views.ts";
+import type { Emit } from "./definitions.ts";
+import { cut, eachBucket, textLabel, TOKEN_TYPES } from "./labels.ts";
+
+const DAYS_OF_HISTORY = 35;
+const MAX_WORKSPACES = 100;
+
+function withBoundedWorkspaces(rows: readonly WindowSpend[], textLabels: boolean): WindowSpend[] {
+  const named = rows.map((row) => ({
+    ...row,
+    workspace: textLabel(row.workspace, textLabels),
+    kind: cut(row.kind),
+  }));
+  const dearest = groupTallies(named, (row) => row.workspace)
+    .sort((a, b) => (b.tally.cost ?? 0) - (a.tally.cost ?? 0) || (a.workspace < b.workspace ? -1 : 1))
+    .slice(0, MAX_WORKSPACES);
+  const kept = new Set(dearest.map((row) => row.workspace));
+  return named.map((row) => (kept.has(row.workspace) ? row : { ...row, workspace: "other" }));
+}
+
+export function emitSpend(emit: Emit, usage: UsageReader, budgets: Budgets, textLabels: boolean): void {
+  const { currency } = usage;
+  const windows = usage.windows();
+  const spend = groupTallies(withBoundedWorkspaces(windows, textLabels), (row) =>
+    [row.source, row.workspace, row.role, row.kind, row.model, row.window].join("\0"),
+  );
+  for (const { source, workspace, role, kind, model, window, tally } of spend) {
+    if (tally.cost === null) continue;
+    emit("agent_spend", { source, workspace, role, kind, model, currency, window }, roundCost(tally.cost));
+  }
+
+  const tokens = groupTallies(windows, (row) => [row.source, row.provider, row.model, row.window].join("\0"));
+  for (const { source, provider, model, window, tally } of tokens) {
+    eachBucket(tally, (token_type, priced, count) =>
+      emit("agent_usage_tokens", { source, provider, model, token_type, priced, window }, count),
+    );
+  }
+
+  const days = groupTallies(usage.daily(DAYS_OF_HISTORY), (row) =>
+    [row.source, row.role, row.model, row.day].join("\0"),
+  );
+  for (const { source, role, model, day, tally } of days) {
+    if (tally.cost !== null)
+      emit("agent_daily_cost", { source, role, model, currency, day }, roundCost(tally.cost));
+  }
+
+  for (const [window, amount] of Object.entries(budgets)) emit("agent_budget", { currency, window }, amount);
+}
+
+/** `increase()` misses a series' first value, so a series that is not in `shown` yet shows 0 this once. */
+export function emitCounters(
+  emit: Emit,
+  counters: Iterable<Counter>,
+  currency: string,
+  shown: Set<string>,
+): void {
+  for (const { source, role, model, tokens, cost } of counters) {
+    const valueOf = (part: string, value: number): number => {
+      const series = [source, role, model, part].join("\0");
+      if (shown.has(series)) return value;
+      shown.add(series);
+      return 0;
+    };
+    for (const bucket of BUCKETS) {
+      if (tokens[bucket] === 0) continue;
+      const labels = { source, role, model, token_type: TOKEN_TYPES[bucket] };
+      emit("agent_tokens_total", labels, valueOf(bucket, tokens[bucket]));
+    }
+    if (cost !== null)
+      emit("agent_cost_total", { source, role, model, currency }, valueOf("cost", roundCost(cost)));
+  }
+}
