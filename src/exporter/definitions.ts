@@ -131,6 +131,12 @@ export const METRICS = {
     ["source", "role", "model", "currency", "day"],
     "Estimated cost on each of the last 35 days.",
   ),
+  agent_daily_cost_revision: gauge(
+    "total",
+    "",
+    ["source", "role", "model", "currency", "day"],
+    "A checksum of which agent_daily_cost series exist, beside each of them and once with no labels. A series whose last checksum differs from that one has gone away.",
+  ),
   agent_budget: gauge("total", "", ["currency", "window"], "The configured budget for a window."),
   agent_tokens_total: counter(
     "total",
@@ -151,6 +157,12 @@ export const METRICS = {
     "",
     ["currency", "timezone"],
     "The currency of all costs, and the time zone of days and months. Always 1.",
+  ),
+  agent_exporter_utc_offset_seconds: gauge(
+    "health",
+    "s",
+    ["timezone"],
+    "How far that time zone is ahead of UTC now, so that a query can tell which day it is there.",
   ),
   agent_exporter_ready: gauge(
     "health",

@@ -10,6 +10,7 @@ import {
   type MetricData,
   type MetricProducer,
 } from "@opentelemetry/sdk-metrics";
+import { DateTime } from "luxon";
 import type { Health } from "../facts/health.ts";
 import type { Counters } from "../usage/counters.ts";
 import type { Budgets, UsageReader } from "../usage/views.ts";
@@ -82,6 +83,11 @@ export class UsageProducer implements MetricProducer {
     const health = this.#options.health();
     emit("agent_exporter_build_info", { version }, 1);
     emit("agent_exporter_config_info", { currency, timezone }, 1);
+    emit(
+      "agent_exporter_utc_offset_seconds",
+      { timezone },
+      DateTime.fromMillis(now, { zone: timezone }).offset * 60,
+    );
     emitHealth(emit, health, now);
     if (!health.ready) return;
     emitSpend(emit, usage, budgets, textLabels);

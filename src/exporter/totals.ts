@@ -1,8 +1,9 @@
 // The metrics that carry no ids and cover all sessions.
+import { crc32 } from "node:zlib";
 import { BUCKETS } from "../facts/tokens.ts";
 import type { Counter } from "../usage/counters.ts";
 import { groupTallies, roundCost } from "../usage/tally.ts";
-import type { Budgets, UsageReader, WindowSpend } from "../usage/views.ts";
+import type { Budgets, DailySpend, UsageReader, WindowSpend } from "../usage/views.ts";
 import type { Emit } from "./definitions.ts";
 import { cut, eachBucket, textLabel, TOKEN_TYPES } from "./labels.ts";
 
@@ -20,6 +21,23 @@ function withBoundedWorkspaces(rows: readonly WindowSpend[], textLabels: boolean
     .slice(0, MAX_WORKSPACES);
   const kept = new Set(dearest.map((row) => row.workspace));
   return named.map((row) => (kept.has(row.workspace) ? row : { ...row, workspace: "other" }));
+}
+
+/**
+ * A store keeps the last sample of a series that went away, such as a renamed model's, and PromQL cannot
+ * ask when that was. The revision tells such series from those of a machine that is merely asleep.
+ */
+function emitDailyCost(emit: Emit, usage: UsageReader): void {
+  const { currency } = usage;
+  const keyOf = (row: DailySpend): string => [row.source, row.role, row.model, currency, row.day].join("\0");
+  const days = groupTallies(usage.daily(DAYS_OF_HISTORY), keyOf).filter(({ tally }) => tally.cost !== null);
+  const revision = crc32(days.map(keyOf).sort().join("\n"));
+  emit("agent_daily_cost_revision", { source: "", role: "", model: "", currency: "", day: "" }, revision);
+  for (const { source, role, model, day, tally } of days) {
+    const labels = { source, role, model, currency, day };
+    emit("agent_daily_cost", labels, roundCost(tally.cost ?? 0));
+    emit("agent_daily_cost_revision", labels, revision);
+  }
 }
 
 export function emitSpend(emit: Emit, usage: UsageReader, budgets: Budgets, textLabels: boolean): void {
@@ -40,14 +58,7 @@ export function emitSpend(emit: Emit, usage: UsageReader, budgets: Budgets, text
     );
   }
 
-  const days = groupTallies(usage.daily(DAYS_OF_HISTORY), (row) =>
-    [row.source, row.role, row.model, row.day].join("\0"),
-  );
-  for (const { source, role, model, day, tally } of days) {
-    if (tally.cost !== null)
-      emit("agent_daily_cost", { source, role, model, currency, day }, roundCost(tally.cost));
-  }
-
+  emitDailyCost(emit, usage);
   for (const [window, amount] of Object.entries(budgets)) emit("agent_budget", { currency, window }, amount);
 }
 
