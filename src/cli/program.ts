@@ -89,5 +89,9 @@ export function createProgram(): Command {
     .hook("preAction", refuseUnknownCommand)
     .action(action(async (settings, log) => (await import("./serve.ts")).serve(settings, log)));
 
+  withServeFlags(program.command("demo"))
+    .description("serve a simulated agent's usage; your own logs and ledger are not touched")
+    .action(action(async (settings, log) => (await import("./demo.ts")).demo(settings, log)));
+
   return program;
 }
