@@ -1,0 +1,24 @@
+FROM node:24.22.3-bookworm-slim AS build
+WORKDIR /app
+COPY package.json package-lock.json .npmrc ./
+RUN npm ci --ignore-scripts --no-audit --no-fund
+COPY tsconfig.json tsconfig.build.json ./
+COPY src src
+RUN npm run build && npm prune --omit=dev --ignore-scripts --no-audit --no-fund
+COPY deploy/collector/entrypoint.sh bin/agent-cost-exporter
+# The collector runs as whoever owns the logs, and the checkout's modes may shut that user out.
+RUN chmod -R a+rX package.json dist bin && chmod a+x bin/agent-cost-exporter
+
+FROM node:24.22.3-bookworm-slim
+WORKDIR /app
+COPY --from=build /app/node_modules node_modules
+COPY --from=build /app/package.json package.json
+COPY --from=build /app/dist dist
+COPY --from=build /app/bin bin
+ENV PATH=/app/bin:$PATH
+ENV AGENT_COST_STATE_DIR=/var/lib/agent-cost-exporter
+ENV AGENT_COST_WEB_LISTEN_ADDRESS=0.0.0.0:19464
+EXPOSE 19464
+# No USER: the entrypoint picks one, and gives up root before Node starts.
+ENTRYPOINT ["agent-cost-exporter"]
+CMD ["serve"]

@@ -1,0 +1,28 @@
+# Adds DeerFlow as a source. Set AGENT_COST_DEERFLOW in .env, then:
+#   docker compose -f docker-compose.yml -f docker-compose.deerflow.yml up -d
+# With this file, DSH is read only if DSH_HOME is set too.
+services:
+  collector:
+    environment:
+      AGENT_COST_DSH_HOME: ${DSH_HOME:+/sources/dsh}
+      AGENT_COST_DEERFLOW: /sources/deerflow
+      # What DeerFlow's config.yaml refers to when it uses PostgreSQL.
+      DATABASE_URL: ${DEER_FLOW_DATABASE_URL:-}
+    volumes:
+      # A mount cannot be left out by a variable, so with no DSH a folder of this project stands in, unread.
+      - type: bind
+        source: ${DSH_HOME:-./deploy/collector}${DSH_HOME:+/sessions}
+        target: /sources/dsh/sessions
+        read_only: true
+        bind: { create_host_path: false }
+      # Not DeerFlow's .env, and of its home only the database: the rest holds keys and users' files.
+      - type: bind
+        source: ${AGENT_COST_DEERFLOW:?set it in .env to the folder that holds DeerFlow's config.yaml}/config.yaml
+        target: /sources/deerflow/config.yaml
+        read_only: true
+        bind: { create_host_path: false }
+      - type: bind
+        source: ${DEER_FLOW_HOME:-${AGENT_COST_DEERFLOW:-}/backend/.deer-flow}/data
+        target: /sources/deerflow/backend/.deer-flow/data
+        read_only: true
+        bind: { create_host_path: false }
