@@ -22,6 +22,17 @@ const BUDGETS: Record<Currency, Budgets> = {
 export async function demo(settings: Settings, log: Logger): Promise<void> {
   const home = mkdtempSync(join(tmpdir(), "agent-cost-demo-"));
   let timer: NodeJS.Timeout | undefined;
+  const cleanUp = (): void => {
+    clearInterval(timer);
+    rmSync(home, { recursive: true, force: true, maxRetries: 3 });
+    process.off("SIGINT", cleanUp).off("SIGTERM", cleanUp).off("SIGHUP", hangUp);
+  };
+  const hangUp = (): void => {
+    cleanUp();
+    process.kill(process.pid, "SIGHUP");
+  };
+  // Not only in `finally`: a second signal ends the process at once, and Ctrl-C under npm sends two.
+  process.on("SIGINT", cleanUp).on("SIGTERM", cleanUp).on("SIGHUP", hangUp);
   try {
     const agent = new DemoAgent(home, { seed: SEED, timezone: settings.timezone, now: () => Date.now() });
     log.info(`Demo: a simulated agent is writing its logs to ${home}, which is removed on exit.`);
@@ -44,7 +55,6 @@ export async function demo(settings: Settings, log: Logger): Promise<void> {
       log,
     );
   } finally {
-    clearInterval(timer);
-    rmSync(home, { recursive: true, force: true, maxRetries: 3 });
+    cleanUp();
   }
 }

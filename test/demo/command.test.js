@@ -8,27 +8,29 @@ import { scratch } from "../support/scratch.js";
 const budgetsOf = (metrics) =>
   series(metrics, "agent_budget").map(({ labels, value }) => [labels.window, value]);
 
-test.each(["SIGINT", "SIGTERM"])(
-  "leaves the user's sources and ledger alone, and nothing behind after %s",
-  async (signal) => {
-    const [home, state, temporary] = [scratch(), scratch(), scratch()];
-    new DshLog(home, "mine", { at: Date.now() }).startTurn().respond({ input: 5 }).flush();
-    const env = { AGENT_COST_DSH_HOME: home, AGENT_COST_STATE_DIR: state, TMPDIR: temporary };
-    const demo = await serve([], { command: "demo", env });
+test.each([
+  ["SIGINT", 0],
+  ["SIGTERM", 0],
+  ["SIGHUP", null],
+])("leaves the user's sources and ledger alone, and nothing behind after %s", async (signal, code) => {
+  const [home, state, temporary] = [scratch(), scratch(), scratch()];
+  new DshLog(home, "mine", { at: Date.now() }).startTurn().respond({ input: 5 }).flush();
+  const env = { AGENT_COST_DSH_HOME: home, AGENT_COST_STATE_DIR: state, TMPDIR: temporary };
+  const demo = await serve([], { command: "demo", env });
 
-    const metrics = await demo.metrics();
-    expect(series(metrics, "agent_session_info").length).toBeGreaterThan(5);
-    expect(series(metrics, "agent_session_info", { session: "mine" })).toEqual([]);
-    expect(budgetsOf(metrics)).toEqual([
-      ["today", 25],
-      ["month", 350],
-    ]);
-    expect(readdirSync(temporary)).toHaveLength(1);
+  const metrics = await demo.metrics();
+  expect(series(metrics, "agent_session_info").length).toBeGreaterThan(5);
+  expect(series(metrics, "agent_session_info", { session: "mine" })).toEqual([]);
+  expect(budgetsOf(metrics)).toEqual([
+    ["today", 25],
+    ["month", 350],
+  ]);
+  expect(readdirSync(temporary)).toHaveLength(1);
 
-    expect(await demo.stop(signal)).toBe(0);
-    expect([readdirSync(state), readdirSync(temporary)]).toEqual([[], []]);
-  },
-);
+  expect(await demo.stop(signal)).toBe(code);
+  expect(demo.output).not.toMatch(/warn|error/i);
+  expect([readdirSync(state), readdirSync(temporary)]).toEqual([[], []]);
+});
 
 test("keeps a budget that is set, and goes on working", async () => {
   const demo = await serve([], { command: "demo", env: { AGENT_COST_BUDGET_24H: "7", TMPDIR: scratch() } });
