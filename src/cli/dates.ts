@@ -10,3 +10,8 @@ export function readDate(text: string, zone: string): number | undefined {
   const date = DateTime.fromISO(iso, { zone });
   return date.isValid ? date.toMillis() : undefined;
 }
+
+/** `format` is Luxon's. The default is also what a spreadsheet takes for a date. */
+export function localTime(time: number, zone: string, format = "yyyy-MM-dd HH:mm:ss"): string {
+  return DateTime.fromMillis(time, { zone, locale: "en-US" }).toFormat(format);
+}

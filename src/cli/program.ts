@@ -1,5 +1,5 @@
 // The commands and their flags. A command's code is imported only when it runs.
-import { Command } from "commander";
+import { Command, Option } from "commander";
 import type { Logger } from "../facts/logger.ts";
 import { SOURCES } from "../reader/registry.ts";
 import { createLogger } from "./log.ts";
@@ -88,6 +88,24 @@ export function createProgram(): Command {
     .allowExcessArguments()
     .hook("preAction", refuseUnknownCommand)
     .action(action(async (settings, log) => (await import("./serve.ts")).serve(settings, log)));
+
+  program
+    .command("report")
+    .description("show recent sessions' pills and the latest one's panel")
+    .option("--session <id>", "one session: a unique start of its id, or latest")
+    .option("--since <time>", "keep the calls from then on: 2h, 7d, today, 2026-12-01, ...")
+    .option("--until <time>", "keep the calls before then; a date means its start")
+    .option("--by <key>", "sum by day, model, workspace or kind")
+    .addOption(new Option("--json", "print JSON").conflicts("csv"))
+    .option("--csv", "print CSV: a row for each subagent and each of the lead's turns")
+    .action(action(async (...given) => (await import("./report/report.ts")).report(...given)));
+
+  program
+    .command("doctor")
+    .description("say what was found, what cannot be read or priced, and what to do about it")
+    .option("--verify", "read the sources afresh, and check that the ledger has all that they hold")
+    .option("--since <time>", "verify only what was written from then on")
+    .action(action(async (...given) => (await import("./doctor/doctor.ts")).doctor(...given)));
 
   withServeFlags(program.command("demo"))
     .description("serve a simulated agent's usage; your own logs and ledger are not touched")

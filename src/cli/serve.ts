@@ -8,6 +8,7 @@ import { Ledger } from "../ledger/ledger.ts";
 import { Counters } from "../usage/counters.ts";
 import { startWebServer } from "../web/server.ts";
 import { version } from "./manifest.ts";
+import { calendarWarning } from "./price-gaps.ts";
 import { createProgress } from "./progress.ts";
 import type { Settings } from "./settings.ts";
 import { createBook } from "./wiring.ts";
@@ -74,6 +75,8 @@ export async function serve(settings: Settings, log: Logger): Promise<void> {
   if (!signal.aborted) await Promise.race([collector.start(), stopped]);
   progress.end();
   if (!signal.aborted) logFindings(log, health());
+  const calendar = calendarWarning(usage.daily(31), settings);
+  if (calendar) log.warn(calendar);
 
   await stopped;
   await Promise.all([web.close(), collector.close()]);

@@ -1,12 +1,11 @@
 // Joins the parts in the two ways that one-shot commands need: scan, then load.
 import { Collector } from "../collector/collector.ts";
-import type { Batch } from "../facts/facts.ts";
 import type { Health } from "../facts/health.ts";
 import type { Logger } from "../facts/logger.ts";
 import { Ledger } from "../ledger/ledger.ts";
 import { createPricer } from "../pricing/pricer.ts";
 import { UsageBook, type UsageScope } from "../usage/book.ts";
-import { createProgress, type Progress } from "./progress.ts";
+import { createProgress } from "./progress.ts";
 import type { Settings } from "./settings.ts";
 
 export interface Scan {
@@ -17,8 +16,6 @@ export interface Scan {
    */
   scanned: boolean;
   health: Health;
-  /** Reads the sources afresh, committing nothing, with progress on a terminal. */
-  refold(since: number): AsyncIterable<{ source: string; batch: Batch }>;
   close(): Promise<void>;
 }
 
@@ -33,14 +30,14 @@ export function createBook(settings: Settings, health: () => Health, scope?: Usa
 /** Brings the ledger up to date, unless another process is doing so. */
 export async function scanOnce(settings: Settings, log: Logger): Promise<Scan> {
   const ledger = await Ledger.open(settings.stateDir);
-  let progress: Progress = createProgress("Reading logs");
+  const progress = createProgress("Reading logs");
   const collector = await Collector.open({
     ledger,
     sources: settings.sources,
     log,
     logProblems: false,
     now: () => Date.now(),
-    progress: (done, total) => progress.show(done, total),
+    progress: progress.show,
   });
   if (ledger.writable) await collector.scanAll();
   progress.end();
@@ -48,14 +45,6 @@ export async function scanOnce(settings: Settings, log: Logger): Promise<Scan> {
     ledger,
     scanned: ledger.writable,
     health: (ledger.writable ? undefined : ledger.savedHealth()) ?? collector.health(),
-    async *refold(since) {
-      progress = createProgress("Verifying");
-      try {
-        yield* collector.refold(since);
-      } finally {
-        progress.end();
-      }
-    },
     async close() {
       await collector.close();
       ledger.close();

@@ -3,7 +3,7 @@ import { costAt, withoutWritePrice } from "./rates.ts";
 import { createTariff, OFFICIAL_ROUTES } from "./tariff.ts";
 import type { PriceRequest, PriceRule, Pricer, PricingOptions } from "./types.ts";
 
-export { CALENDAR_END, CALENDAR_LAST_DAY, TARIFF_DATE } from "./tariff.ts";
+export { CALENDAR_LAST_DAY, TARIFF_DATE } from "./tariff.ts";
 
 /** Each model's rules, best first: one that names a provider, then the latest start, then the last listed. */
 function rulesByModel({ prices, currency }: PricingOptions): Map<string, PriceRule[]> {
@@ -39,7 +39,8 @@ export function createPricer(options: PricingOptions): Pricer {
   const catalogue = createCatalogue();
 
   return (request) => {
-    const route = routes.get(request.provider) ?? request.provider;
+    // A model at an endpoint that nobody knows has no route, and is mapped by its name.
+    const route = routes.get(request.provider || request.model) ?? request.provider;
     const modelId = request.modelId || request.model;
 
     if (rules.size > 0) {

@@ -18,8 +18,6 @@ export const TARIFF_DATE: string = tariff.asOf;
 const LAST_YEAR = Math.max(...tariff.calendar.coveredYears);
 /** The last day whose public holidays are known, as `YYYY-MM-DD` in Beijing. */
 export const CALENDAR_LAST_DAY = `${LAST_YEAR}-12-31`;
-/** Calls from this instant on are priced as if there were no holidays. */
-export const CALENDAR_END: number = Date.UTC(LAST_YEAR + 1, 0, 1) - BEIJING_OFFSET;
 
 export const OFFICIAL_ROUTES: ReadonlySet<string> = new Set(tariff.officialProviders);
 

@@ -3,7 +3,7 @@ import { calcPrice, findProvider } from "@pydantic/genai-prices";
 import fc from "fast-check";
 import { DateTime } from "luxon";
 import { describe, expect, test } from "vitest";
-import { CALENDAR_END, CALENDAR_LAST_DAY, createPricer } from "../../src/pricing/pricer.ts";
+import { CALENDAR_LAST_DAY, createPricer } from "../../src/pricing/pricer.ts";
 
 const json = (path) => JSON.parse(readFileSync(new URL(path, import.meta.url), "utf8"));
 const vectors = json("vectors.json");
@@ -68,8 +68,7 @@ describe("DeepSeek's tariff", () => {
     expect(wrong).toEqual([]);
   });
 
-  test("the holiday calendar ends at midnight in Beijing", () => {
-    expect(Date.parse(`${CALENDAR_LAST_DAY}T24:00:00+08:00`)).toBe(CALENDAR_END);
+  test("the holiday calendar has holidays up to the year in which it says it ends", () => {
     expect(tariff.calendar.holidays.at(-1).last.slice(0, 4)).toBe(CALENDAR_LAST_DAY.slice(0, 4));
   });
 
@@ -174,7 +173,9 @@ describe("the catalogue", () => {
     "does not guess what route %j is",
     (provider) => {
       expect(usd({ ...mini, provider })).toBeNull();
-      expect(usd({ ...mini, provider }, { routes: { [provider]: "openai" } })).toEqual(usd(mini));
+      expect(usd({ ...mini, provider }, { routes: { [provider || mini.model]: "openai" } })).toEqual(
+        usd(mini),
+      );
     },
   );
 

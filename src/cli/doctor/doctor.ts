@@ -1,0 +1,42 @@
+import { UserError } from "../../facts/errors.ts";
+import type { Logger } from "../../facts/logger.ts";
+import { plural } from "../../usage/display.ts";
+import type { Flags } from "../resolve-settings.ts";
+import type { Settings } from "../settings.ts";
+import { spanOf } from "../span.ts";
+import { loadUsage, scanOnce } from "../wiring.ts";
+import { ledgerSection } from "./ledger.ts";
+import { pricesSection } from "./prices.ts";
+import { sectionLines, type Section } from "./section.ts";
+import { sourcesSection } from "./sources.ts";
+import { refold, verifySection } from "./verify.ts";
+
+async function examine(settings: Settings, log: Logger, flags: Flags): Promise<Section[]> {
+  const { since } = spanOf(flags, settings.timezone, Date.now());
+  if (since !== undefined && !flags.has("verify"))
+    throw new UserError("--since narrows --verify, and needs it", 2);
+  const refolded = flags.has("verify") ? await refold(settings.sources, since ?? 0, log) : undefined;
+  const scan = await scanOnce(settings, log);
+  try {
+    const usage = await loadUsage(settings, scan);
+    return [
+      sourcesSection(settings, scan),
+      pricesSection(usage.daily(), scan.ledger.installs(), settings),
+      ledgerSection(settings, scan),
+      ...(refolded ? [await verifySection(refolded, scan)] : []),
+    ];
+  } finally {
+    await scan.close();
+  }
+}
+
+/** Says what was found and what to do about it, and exits with 1 when something needs fixing. */
+export async function doctor(settings: Settings, log: Logger, flags: Flags): Promise<void> {
+  const sections = await examine(settings, log, flags);
+  const toFix = sections
+    .flatMap(({ findings }) => findings)
+    .filter(({ verdict }) => verdict === "fix").length;
+  const verdict = toFix === 0 ? "Nothing needs fixing." : `${plural(toFix, "thing")} to fix.`;
+  if (toFix > 0) process.exitCode = 1;
+  process.stdout.write(`${[...sections.flatMap(sectionLines), verdict].join("\n")}\n`);
+}

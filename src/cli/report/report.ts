@@ -1,0 +1,100 @@
+import { once } from "node:events";
+import { statSync } from "node:fs";
+import { codeOf, UserError } from "../../facts/errors.ts";
+import type { Logger } from "../../facts/logger.ts";
+import type { SessionName } from "../../ledger/records.ts";
+import { sumUsage } from "../../usage/tally.ts";
+import { freshness } from "../other-writer.ts";
+import type { Flags } from "../resolve-settings.ts";
+import type { Settings } from "../settings.ts";
+import { spanOf, type Span } from "../span.ts";
+import * as values from "../values.ts";
+import { loadUsage, scanOnce, type Scan } from "../wiring.ts";
+import type { Report } from "./contents.ts";
+import { GROUPINGS, spendBy } from "./groups.ts";
+import { pricingHints, warningsOf } from "./warnings.ts";
+
+const MAX_LOGGED_WARNINGS = 20;
+
+/** A folder that we may not look into is there, and becomes a warning that names the uid. */
+function isMissing(path: string): boolean {
+  try {
+    statSync(path);
+    return false;
+  } catch (error) {
+    return codeOf(error) === "ENOENT" || codeOf(error) === "ENOTDIR";
+  }
+}
+
+function findSession({ ledger }: Scan, wanted: string): SessionName {
+  // Lists show DSH's ids without the word that they all start with.
+  const prefixes = [wanted, `session-${wanted}`];
+  const matches = prefixes.flatMap((prefix) => ledger.findRoots(prefix));
+  const found = matches.length === 1 ? matches[0] : matches.find(({ id }) => prefixes.includes(id));
+  if (found) return found;
+  if (matches.length === 0)
+    throw new UserError(`no session's id begins with "${wanted}"; \`report\` lists the recent ones`);
+  const some = matches.slice(0, 3).map(({ id }) => id);
+  throw new UserError(`"${wanted}" begins ${matches.length} session ids, such as ${some.join(", ")}`);
+}
+
+async function latestSession(settings: Settings, scan: Scan, span: Span): Promise<SessionName> {
+  const [latest] = (await loadUsage(settings, scan, span)).heads();
+  if (!latest) throw new UserError("--session latest: there is no session to report on");
+  return latest;
+}
+
+async function gather(settings: Settings, log: Logger, flags: Flags): Promise<Report> {
+  const given = <Value>(flag: string, kind: values.Kind<Value>): Value | undefined =>
+    flags.has(flag) ? values.parseValue(kind, flags.get(flag), `--${flag}`) : undefined;
+  const span = spanOf(flags, settings.timezone, Date.now());
+  const wanted = given("session", values.name);
+  const by = given("by", values.oneOf(GROUPINGS));
+  const missing = settings.sources.find(({ named, location }) => named && isMissing(location));
+  if (missing) throw new UserError(`the ${missing.source} folder ${missing.location} does not exist`);
+
+  const scan = await scanOnce(settings, log);
+  try {
+    if (!scan.scanned && scan.health.ready) log.info(freshness(scan.health, settings.timezone));
+    let session: SessionName | undefined;
+    if (wanted)
+      session = wanted === "latest" ? await latestSession(settings, scan, span) : findSession(scan, wanted);
+    const usage = await loadUsage(settings, scan, { ...span, session });
+    const daily = usage.daily();
+    return {
+      usage,
+      span,
+      oneSession: session !== undefined,
+      totals: sumUsage(daily),
+      subagentTotal: sumUsage(daily.filter(({ role }) => role === "subagent")),
+      grouped: by ? { by, groups: spendBy(daily, by) } : null,
+      locations: scan.health.sources.map(({ location }) => location),
+      warnings: warningsOf(settings, scan, daily),
+      hints: pricingHints(settings, scan, daily),
+    };
+  } finally {
+    await scan.close();
+  }
+}
+
+function formatFor(flags: Flags): Promise<{ render(report: Report): Iterable<string> }> {
+  if (flags.has("json")) return import("./json.ts");
+  return flags.has("csv") ? import("./csv.ts") : import("./text.ts");
+}
+
+/** The ledger is closed before anything is written, so that a pager cannot keep `serve` from starting. */
+export async function report(settings: Settings, log: Logger, flags: Flags): Promise<void> {
+  const contents = await gather(settings, log, flags);
+  const { render } = await formatFor(flags);
+  for (const text of render(contents)) {
+    if (!process.stdout.write(text)) await once(process.stdout, "drain");
+  }
+
+  const { warnings, hints } = contents;
+  for (const { path, message } of warnings.slice(0, MAX_LOGGED_WARNINGS)) {
+    log.warn(path === null ? message : `${path}: ${message}`);
+  }
+  if (warnings.length > MAX_LOGGED_WARNINGS)
+    log.warn(`${warnings.length} warnings in all; --json lists them`);
+  for (const hint of hints) log.warn(hint);
+}

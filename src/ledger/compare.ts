@@ -1,0 +1,140 @@
+// Checks a ledger against a fresh reading of the sources. The ledger may rightly hold more: it keeps
+// deleted logs, and may have read on since.
+import type { SessionFact, SnapshotFact } from "../facts/facts.ts";
+import { totalOf } from "../facts/tokens.ts";
+import type { Ledger } from "./ledger.ts";
+import type { SessionRecord } from "./records.ts";
+import { CALL_FIELDS } from "./tables.ts";
+
+export interface Difference {
+  source: string;
+  session: string;
+  message: string;
+}
+
+export interface Comparison {
+  /** How many of each the fresh reading has. */
+  sessions: number;
+  calls: number;
+  figures: number;
+  differences: Difference[];
+}
+
+const FIXED_FIELDS = ["parent", "turn", "createdAt"] as const;
+const CHANGING_FIELDS = [
+  "status",
+  "lastActivityAt",
+  "endedAt",
+  "label",
+  "workspace",
+  "kind",
+  "mode",
+  "model",
+] as const;
+const FIGURE_FIELDS = ["prompt", "cacheRead", "output", "total"] as const;
+
+function differs(what: string, field: string, kept: unknown, fresh: unknown): string {
+  return `${what} has ${field} ${JSON.stringify(kept)} in the ledger and ${JSON.stringify(fresh)} in the source`;
+}
+
+/** A null in the fresh fact says nothing. */
+function fieldDifferences<Fact>(
+  what: string,
+  kept: Fact,
+  fresh: Fact,
+  fields: readonly (keyof Fact & string)[],
+): string[] {
+  return fields
+    .filter((field) => fresh[field] !== null && kept[field] !== fresh[field])
+    .map((field) => differs(what, field, kept[field], fresh[field]));
+}
+
+function byKey<Fact extends { key: string }>(facts: readonly Fact[]): Map<string, Fact> {
+  return new Map(facts.map((fact) => [fact.key, fact]));
+}
+
+/** The last, and so highest, of each cumulative figure. */
+function figuresOf(snapshots: readonly SnapshotFact[]): Map<string, SnapshotFact> {
+  return new Map(
+    snapshots.map((fact) => [
+      `the ${fact.scope} figure ${fact.subject && `${fact.subject} `}of turn ${fact.turn}`,
+      fact,
+    ]),
+  );
+}
+
+function isAhead(kept: SessionFact, fresh: SessionFact): boolean {
+  return kept.progress > fresh.progress || kept.lastActivityAt > fresh.lastActivityAt;
+}
+
+function* recordDifferences(kept: SessionRecord, fresh: SessionRecord, since: number): Generator<string> {
+  // Of a session that it has only heard of, the reading proves no more than that it exists.
+  if (fresh.session.progress < 0) return;
+  const ahead = isAhead(kept.session, fresh.session);
+  yield* fieldDifferences(
+    "the session",
+    kept.session,
+    fresh.session,
+    ahead ? FIXED_FIELDS : [...FIXED_FIELDS, ...CHANGING_FIELDS],
+  );
+
+  const turns = byKey(kept.turns);
+  for (const turn of fresh.turns) {
+    const [what, stored] = [`turn ${turn.key}`, turns.get(turn.key)];
+    if (!stored) yield `the ledger lacks ${what}`;
+    else
+      yield* fieldDifferences(
+        what,
+        stored,
+        turn,
+        ahead ? ["number", "startedAt"] : ["number", "startedAt", "status"],
+      );
+  }
+
+  const calls = byKey(kept.calls);
+  for (const call of fresh.calls) {
+    const [what, stored] = [`call ${call.key}`, calls.get(call.key)];
+    if (stored) yield* fieldDifferences(what, stored, call, CALL_FIELDS);
+    else yield `the ledger lacks ${what} (${totalOf(call)} tokens)`;
+    calls.delete(call.key);
+  }
+  for (const call of ahead ? [] : calls.values()) {
+    if (call.time >= since)
+      yield `the ledger has call ${call.key} (${totalOf(call)} tokens), and the source does not`;
+  }
+
+  const figures = figuresOf(kept.snapshots);
+  for (const [what, figure] of figuresOf(fresh.snapshots)) {
+    const stored = figures.get(what);
+    if (!stored) yield `the ledger lacks ${what} (${figure.total} tokens)`;
+    else
+      yield* fieldDifferences(
+        what,
+        stored,
+        figure,
+        FIGURE_FIELDS.filter((field) => stored[field] < figure[field]),
+      );
+  }
+}
+
+/** `fresh` holds what the sources have from `since` on. */
+export function compareLedgers(ledger: Ledger, fresh: Ledger, since: number): Comparison {
+  const comparison: Comparison = { sessions: 0, calls: 0, figures: 0, differences: [] };
+  for (const page of fresh.records()) {
+    for (const source of new Set(page.map((record) => record.source))) {
+      const records = page.filter((record) => record.source === source);
+      const ids = records.map(({ session }) => session.id);
+      const stored = new Map(ledger.recordsOf(source, ids).map((record) => [record.session.id, record]));
+      for (const record of records) {
+        const session = record.session.id;
+        const kept = stored.get(session);
+        const messages = kept ? recordDifferences(kept, record, since) : ["the ledger lacks this session"];
+        for (const message of messages) comparison.differences.push({ source, session, message });
+        comparison.sessions++;
+        comparison.calls += record.calls.length;
+        comparison.figures += figuresOf(record.snapshots).size;
+      }
+    }
+  }
+  return comparison;
+}
