@@ -27,6 +27,7 @@ export class DeerFlowSource implements Source {
   readonly #streamTotals = { readBytes: 0, skipped: 0 };
   #lastSkip = { count: 0, time: 0 };
   #wake: (() => void) | undefined;
+  #closed = false;
 
   constructor(folder: string, overrides: Overrides, context: SourceContext) {
     this.#folder = folder;
@@ -41,8 +42,10 @@ export class DeerFlowSource implements Source {
     const note = (error: unknown): void => void failures.push(error);
     await this.#configure().catch(note);
     // Redis comes first, so that the database is never behind what it said.
-    await this.#pollRedis().catch(note);
-    await this.#readRuns().catch(note);
+    if (!this.#closed) await this.#pollRedis().catch(note);
+    if (!this.#closed) await this.#readRuns().catch(note);
+    // A scan that was under way may have connected again.
+    if (this.#closed) return this.close();
     const count = this.#skipped();
     if (count > this.#lastSkip.count) this.#lastSkip = { count, time: this.#context.now() };
     if (failures.length > 1) throw new Error([...new Set(failures.map(messageOf))].join("; "));
@@ -97,6 +100,7 @@ export class DeerFlowSource implements Source {
   }
 
   async close(): Promise<void> {
+    this.#closed = true;
     this.#bridge?.close();
     await this.#stored?.tables.close();
   }
@@ -170,6 +174,7 @@ export class DeerFlowSource implements Source {
       progress: (done: number, total: number) => this.#context.progress(done, total),
     };
     for await (const runs of this.#stored?.changes.scan(interest) ?? []) {
+      if (this.#closed) return;
       recorder.commit(runs, bridge);
       for (const { run } of runs) streams.delete(run.id);
     }

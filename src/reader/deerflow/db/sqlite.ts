@@ -69,9 +69,8 @@ export class SqliteDatabase implements Database, Transaction {
     return new Set(rows.map(({ name }) => name ?? ""));
   }
 
-  async close(): Promise<void> {
-    this.#host.close();
-  }
+  /** Nothing is open between reads. */
+  async close(): Promise<void> {}
 
   /** SQLite keeps the WAL files beside a link's target. */
   #path(): string {

@@ -1,0 +1,82 @@
+// The real collector, ledger and usage book in this process, scanning only when a test says so.
+import { afterEach, beforeEach, vi } from "vitest";
+import { Collector } from "../../../src/collector/collector.ts";
+import { Ledger } from "../../../src/ledger/ledger.ts";
+import { createPricer } from "../../../src/pricing/pricer.ts";
+import { UsageBook } from "../../../src/usage/book.ts";
+import { T0 } from "./gateway.js";
+
+const open = new Set();
+afterEach(() => Promise.all([...open].map((reader) => reader.close())));
+
+// The developer's own DeerFlow must not be found.
+beforeEach(() => {
+  vi.unstubAllEnvs();
+  for (const name of Object.keys(process.env)) {
+    if (/^(DEER_FLOW_|REDIS_URL|DATABASE_URL|OPENAI_|DEEPSEEK_|ANTHROPIC_)/.test(name))
+      vi.stubEnv(name, undefined);
+  }
+});
+
+export async function openReader(
+  folder,
+  { options = {}, stateDir = null, currency = "USD", prices = [] } = {},
+) {
+  const ledger = await Ledger.open(stateDir);
+  const now = () => reader.now;
+  const log = (line) => reader.log.push(line);
+  const reader = {
+    now: T0 + 600_000,
+    log: [],
+    commits: 0,
+    ledger,
+    get health() {
+      return collector.health().sources[0];
+    },
+    thread: (id = "thread") => reader.book.session({ source: "deerflow", id }),
+    /** Each task's key, status and total tokens. */
+    tasks: (id) =>
+      reader.thread(id).subagents.map((each) => [each.id, each.status, each.usage?.total ?? null]),
+    /** Each turn's total tokens. */
+    totals: (id) =>
+      reader.thread(id).turns.map((turn) => (turn.lead?.total ?? 0) + (turn.subagentTotal?.total ?? 0)),
+    async scan() {
+      await collector.scanAll();
+      return reader;
+    },
+    async close() {
+      if (!open.delete(reader)) return;
+      await collector.close();
+      ledger.close();
+    },
+  };
+  reader.book = new UsageBook({
+    pricer: createPricer({ currency, prices, routes: {} }),
+    currency,
+    timezone: "UTC",
+    staleAfterMs: 45 * 60_000,
+    countFailedAttempts: false,
+    now,
+    sources: () => [reader.health],
+  });
+  await reader.book.load(ledger);
+  const collector = await Collector.open({
+    ledger,
+    sources: [{ source: "deerflow", location: folder, named: true, options }],
+    log: { debug: log, info: log, warn: log, error: log },
+    logProblems: true,
+    now,
+    progress: () => {},
+    onCommit(changes) {
+      reader.commits++;
+      reader.book.apply(changes, ledger);
+    },
+  });
+  reader.collector = collector;
+  open.add(reader);
+  return reader;
+}
+
+export async function read(folder, settings) {
+  return (await openReader(folder, settings)).scan();
+}
