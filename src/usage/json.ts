@@ -1,5 +1,5 @@
 // The public JSON shape of a session, shared by `report --json` and the API. Times are ISO 8601.
-import { toUsage } from "./tally.ts";
+import { emptyTally, toUsage } from "./tally.ts";
 import type { PillState, SessionView, Status, SubagentView, TurnView, Usage } from "./views.ts";
 
 export interface SubagentJson {
@@ -66,12 +66,21 @@ function subagentJson(subagent: SubagentView): SubagentJson {
   };
 }
 
-function turnJson({ turn, startedAt, status, lead, subagentTotal }: TurnView): TurnJson {
-  return { turn, startedAt: isoTime(startedAt), status, lead, subagentTotal };
+/** With no subagents their total is known, and is zero. Null is for usage that is not known. */
+function subagentTotalOf(
+  { subagents, subagentTotal }: SessionView | TurnView,
+  hidden: boolean,
+): Usage | null {
+  return subagentTotal ?? (subagents.length === 0 && !hidden ? toUsage(emptyTally()) : null);
+}
+
+function turnJson(view: TurnView, hidden: boolean): TurnJson {
+  const { turn, startedAt, status, lead } = view;
+  return { turn, startedAt: isoTime(startedAt), status, lead, subagentTotal: subagentTotalOf(view, hidden) };
 }
 
 export function sessionJson(session: SessionView): SessionJson {
-  const { source, id, title, workspace, state, lead, subagentTotal } = session;
+  const { source, id, title, workspace, state, lead, hidden } = session;
   return {
     source,
     id,
@@ -80,8 +89,8 @@ export function sessionJson(session: SessionView): SessionJson {
     state,
     lastActivityAt: isoTime(session.lastActivityAt),
     lead,
-    subagentTotal,
-    turns: session.turns.map(turnJson),
+    subagentTotal: subagentTotalOf(session, hidden),
+    turns: session.turns.map((turn) => turnJson(turn, hidden)),
     subagents: session.subagents.map(subagentJson),
   };
 }
