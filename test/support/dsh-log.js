@@ -28,7 +28,10 @@ export class DshLog {
   constructor(home, id, options = {}) {
     const { version = 4, zstd = true, at = SATURDAY, cwd = "/srv/shop", header } = options;
     const { provider = "deepseek-official", model = "deepseek-flash" } = options;
-    Object.assign(this, { home, id, version, zstd, cwd, provider, model, time: at });
+    Object.assign(this, { home, version, zstd, cwd, time: at });
+    this.id = id;
+    this.provider = provider;
+    this.model = model;
     const seeded = version >= 2 ? { isSeeded: false } : {};
     this.header = {
       type: "session",

@@ -1,0 +1,25 @@
+// `npm run bench` runs every section but the soak; `npm run bench -- scan soak` runs those named.
+import { availableParallelism, cpus } from "node:os";
+import { frame, scale, scan } from "./scans.ts";
+import { idle, live, scrape, soak } from "./serving.ts";
+import { session } from "./session.ts";
+
+const SECTIONS: Record<string, () => void | Promise<void>> = {
+  scan,
+  session,
+  live,
+  scrape,
+  idle,
+  scale,
+  frame,
+  soak,
+};
+
+const named = process.argv.slice(2);
+console.log(`Node ${process.version}, ${availableParallelism()} cores of ${cpus()[0]?.model}`);
+for (const name of named.length > 0 ? named : Object.keys(SECTIONS).filter((section) => section !== "soak")) {
+  const section = SECTIONS[name];
+  if (!section) throw new Error(`No section ${name}: there are ${Object.keys(SECTIONS).join(", ")}`);
+  console.log(name);
+  await section();
+}

@@ -1,0 +1,100 @@
+// Whole-process timings of `report`.
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { openSync } from "node:fs";
+import { Readable } from "node:stream";
+import { pipeline } from "node:stream/promises";
+import { totalOf } from "../src/facts/tokens.ts";
+import { HomeWriter } from "./home.ts";
+import { agree, quantile, report, scratch, Server, show, timed } from "./measure.ts";
+import { tokscale, TOKSCALE_VERSION, zstdTest } from "./peers.ts";
+
+const ROUNDS = 7;
+
+function totalIn(args: readonly string[]): number {
+  return (JSON.parse(report([...args, "--json"]).stdout) as { totals: { total: number } }).totals.total;
+}
+
+/** Takes turns, so that a passing load on the machine falls on all alike. */
+function medians(contenders: Record<string, () => { seconds: number }>, rounds = ROUNDS): number[] {
+  const times = Object.entries(contenders).map(([name, run]) => ({ name, run, seconds: [] as number[] }));
+  for (let round = 0; round < rounds; round++)
+    for (const { run, seconds } of times) seconds.push(run().seconds);
+  return times.map(({ name, seconds }) => {
+    const [least, median, most] = [Math.min(...seconds), quantile(seconds, 0.5), Math.max(...seconds)];
+    show(name, `${median.toFixed(2)} s (${least.toFixed(2)} to ${most.toFixed(2)})`);
+    return median;
+  });
+}
+
+export function scan(): void {
+  for (const version of [0, 4]) {
+    const { home, tokens } = new HomeWriter(scratch(), version).history(5000);
+    const sizes = ["cat", "zstd -dc"].map((reader) =>
+      Math.round(
+        Number(timed("sh", ["-c", `find "$0" -type f -exec ${reader} {} + | wc -c`, home]).stdout) / 1e6,
+      ),
+    );
+    console.log(` v${version}: 5,000 logs, ${sizes[0]} MB, ${sizes[1]} MB decoded`);
+    const [warm, cache] = [["--dsh-home", home, "--state-dir", scratch()], scratch()];
+    agree("report", totalIn(warm), totalOf(tokens));
+    agree("tokscale", tokscale(home, cache).tokens, totalOf(tokens));
+    medians({
+      "first scan: report": () => report(["--dsh-home", home, "--state-dir", scratch()]),
+      [`first scan: tokscale ${TOKSCALE_VERSION}`]: () => tokscale(home, scratch()),
+      "rerun: report --since 1h": () => report([...warm, "--since", "1h"]),
+      "rerun: tokscale, from its cache": () => tokscale(home, cache),
+      "zstd -t": () => zstdTest(home),
+    });
+  }
+}
+
+export async function scale(): Promise<void> {
+  const seconds: number[] = [];
+  for (const logs of [5000, 50_000]) {
+    const { home, tokens } = new HomeWriter(scratch(), 4).history(logs);
+    const peaks: number[] = [];
+    const firstScan = (): { seconds: number } => {
+      const run = report(["--dsh-home", home, "--state-dir", scratch()]);
+      peaks.push(run.peakMb);
+      return run;
+    };
+    seconds.push(...medians({ [`first scan of ${logs} logs`]: firstScan }, 3));
+    show("  peak memory of report", `${Math.max(...peaks).toFixed(0)} MB`);
+
+    const args = ["--dsh-home", home, "--state-dir", scratch()];
+    const server = await Server.start(args);
+    show(
+      "  slowest health check during serve's first scan",
+      `${Math.max(...(await server.ready())).toFixed(0)} ms`,
+    );
+    await server.get("/metrics");
+    show("  peak memory of serve, first scan and scrape", `${server.memoryMb("VmHWM").toFixed(0)} MB`);
+    await server.stop();
+    agree("serve's ledger", totalIn(args), totalOf(tokens));
+  }
+  show("ratio of the times", ((seconds[1] ?? NaN) / (seconds[0] ?? NaN)).toFixed(1));
+}
+
+/** A converted log holds all of its history in one frame. */
+export async function frame(): Promise<void> {
+  const writer = new HomeWriter(scratch(), 4);
+  const log = writer.begin(writer.root(Date.now() - 86_400_000, "/home/dev/project"));
+  const zstd = spawn("zstd", ["-q"], { stdio: ["pipe", openSync(log.path, "a"), "inherit"] });
+  log.flush = () => log;
+  function* rows(): Generator<string> {
+    for (let bytes = 0; bytes < 600e6;) {
+      log.events.length = 0;
+      writer.step(log);
+      const text = log.events.map((row) => `${JSON.stringify(row)}\n`).join("");
+      bytes += text.length;
+      yield text;
+    }
+  }
+  if (!zstd.stdin) throw new Error("zstd has no input");
+  await Promise.all([pipeline(Readable.from(rows()), zstd.stdin), once(zstd, "close")]);
+  const args = ["--dsh-home", writer.home, "--state-dir", scratch()];
+  const { seconds, peakMb } = report(args);
+  agree("report", totalIn(args), totalOf(writer.tokens));
+  show(`one frame of 600 MB, with ${log.step} calls`, `${seconds.toFixed(1)} s, ${peakMb.toFixed(0)} MB`);
+}

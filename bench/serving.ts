@@ -1,0 +1,121 @@
+// A running collector: how fresh and how quick its scrapes are, and what it costs the machine.
+import { setTimeout as sleep } from "node:timers/promises";
+import { totalOf } from "../src/facts/tokens.ts";
+import { sum } from "../test/support/exposition.js";
+import { HomeWriter } from "./home.ts";
+import { writeLargeLedger } from "./large-ledger.ts";
+import { agree, quantile, scratch, Server, show, timed } from "./measure.ts";
+import { LiveWriters } from "./writers.ts";
+
+const SCRAPE_INTERVAL_MS = 15_000;
+
+function percentiles(times: readonly number[]): string {
+  return `p50 ${quantile(times, 0.5).toFixed(0)} ms, p95 ${quantile(times, 0.95).toFixed(0)} ms`;
+}
+
+function seriesIn(metrics: string): number {
+  return metrics.split("\n").filter((line) => line.startsWith("agent_")).length;
+}
+
+function tokensIn(metrics: string): number {
+  const family = metrics.slice(
+    metrics.indexOf("\nagent_usage_tokens{"),
+    metrics.indexOf("# HELP agent_daily_cost"),
+  );
+  return sum(family, "agent_usage_tokens", { window: "24h" });
+}
+
+function bytesIn(home: string): number {
+  return Number(timed("sh", ["-c", 'find "$0" -type f -exec cat {} + | wc -c', home]).stdout);
+}
+
+async function serveHistory(): Promise<{ writer: HomeWriter; server: Server }> {
+  const writer = new HomeWriter(scratch(), 4).history(5000);
+  const server = await Server.start(["--dsh-home", writer.home, "--state-dir", scratch()]);
+  await server.ready();
+  return { writer, server };
+}
+
+/** The time from a frame being on disk to the end of the first scrape that has it, scraping without pause. */
+export async function live(): Promise<void> {
+  const { writer, server } = await serveHistory();
+  const offset = totalOf(writer.tokens) - tokensIn((await server.get("/metrics")).text);
+  const writers = new LiveWriters(writer, 20);
+  const delays: number[] = [];
+  setTimeout(() => writers.stop(), 30_000);
+  let metrics = "";
+  for (const end = performance.now() + 33_000; performance.now() < end;) {
+    metrics = (await server.get("/metrics")).text;
+    const [at, visible] = [performance.now(), offset + tokensIn(metrics)];
+    for (const write of writers.writes.slice(delays.length))
+      if (write.tokens <= visible) delays.push(at - write.at);
+  }
+  agree("/metrics", offset + tokensIn(metrics), totalOf(writer.tokens));
+  show(`frame to /metrics, ${delays.length} frames, ${seriesIn(metrics)} series`, percentiles(delays));
+  show(
+    "bytes read, of bytes written",
+    `${sum(metrics, "agent_exporter_read_bytes_total")} of ${bytesIn(writer.home)}`,
+  );
+  await server.stop();
+}
+
+export async function scrape(): Promise<void> {
+  const stateDir = scratch();
+  await writeLargeLedger(stateDir);
+  const writer = new HomeWriter(scratch(), 4).history(10);
+  const started = performance.now();
+  const server = await Server.start(["--dsh-home", writer.home, "--state-dir", stateDir]);
+  const waits = await server.ready();
+  show("start with 1,000,000 calls in the ledger", `${((performance.now() - started) / 1000).toFixed(1)} s`);
+  show("slowest health check meanwhile", `${Math.max(...waits).toFixed(0)} ms`);
+  const writers = new LiveWriters(writer, 20);
+  const times: number[] = [];
+  let metrics = "";
+  while (times.length < 100) {
+    await sleep(300);
+    const { ms, text } = await server.get("/metrics");
+    times.push(ms);
+    metrics = text;
+  }
+  writers.stop();
+  show(`scrape of ${seriesIn(metrics)} series, 50 logs being written`, percentiles(times));
+  show("resident memory", `${server.memoryMb("VmRSS").toFixed(0)} MB`);
+  await server.stop();
+}
+
+export async function idle(): Promise<void> {
+  const { server } = await serveHistory();
+  await sleep(30_000);
+  for (const scraped of [false, true]) {
+    const [cpu, started] = [server.cpuSeconds(), performance.now()];
+    for (let interval = 0; interval < 8; interval++) {
+      if (scraped) await server.get("/metrics");
+      await sleep(SCRAPE_INTERVAL_MS);
+    }
+    const share = (server.cpuSeconds() - cpu) / ((performance.now() - started) / 1000);
+    const figure = `${(100 * share).toFixed(2)}% of a core, ${server.memoryMb("VmRSS").toFixed(0)} MB`;
+    show(`5,000 logs, 2 minutes, ${scraped ? "scraped every 15 s" : "not scraped"}`, figure);
+  }
+  await server.stop();
+}
+
+export async function soak(): Promise<void> {
+  const { writer, server } = await serveHistory();
+  const offset = totalOf(writer.tokens) - tokensIn((await server.get("/metrics")).text);
+  const writers = new LiveWriters(writer, 20);
+  for (let minute = 1; minute <= 15; minute++) {
+    const memory: number[] = [];
+    let metrics = "";
+    for (let scrapes = 0; scrapes < 12; scrapes++) {
+      await sleep(5000);
+      memory.push(server.memoryMb("VmRSS"));
+      metrics = (await server.get("/metrics")).text;
+    }
+    const state = `${quantile(memory, 0.5).toFixed(0)} MB, ${server.openFiles()} open files, ${seriesIn(metrics)} series`;
+    show(`minute ${minute}, ${writers.writes.length} calls written`, state);
+  }
+  writers.stop();
+  await sleep(2000);
+  agree("/metrics", offset + tokensIn((await server.get("/metrics")).text), totalOf(writer.tokens));
+  await server.stop();
+}

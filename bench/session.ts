@@ -1,0 +1,62 @@
+// One session with 38 subagents, from nothing to its view, inside this process.
+import { Collector } from "../src/collector/collector.ts";
+import { totalOf } from "../src/facts/tokens.ts";
+import { Ledger } from "../src/ledger/ledger.ts";
+import { createPricer } from "../src/pricing/pricer.ts";
+import { UsageBook } from "../src/usage/book.ts";
+import { HomeWriter } from "./home.ts";
+import { agree, quantile, scratch, show } from "./measure.ts";
+
+const ROUNDS = 30;
+const now = (): number => Date.now();
+
+async function scanInto(ledger: Ledger, location: string): Promise<Ledger> {
+  const sources = [{ source: "dsh", location, named: true, options: {} }];
+  const collector = await Collector.open({
+    ledger,
+    sources,
+    log: console,
+    logProblems: true,
+    now,
+    progress: () => {},
+  });
+  await collector.scanAll();
+  await collector.close();
+  return ledger;
+}
+
+async function tokensOf(ledger: Ledger, id: string): Promise<number> {
+  const pricer = createPricer({ currency: "CNY", prices: [], routes: {} });
+  const options = {
+    pricer,
+    currency: "CNY",
+    timezone: "UTC",
+    staleAfterMs: 2_700_000,
+    countFailedAttempts: false,
+  };
+  const book = new UsageBook({ ...options, now, sources: () => [] }, { session: { source: "dsh", id } });
+  await book.load(ledger);
+  const view = book.session({ source: "dsh", id });
+  return (view?.lead?.total ?? 0) + (view?.subagentTotal?.total ?? 0);
+}
+
+export async function session(): Promise<void> {
+  const writer = new HomeWriter(scratch(), 4);
+  const { id } = writer.family(38, Date.now() - 600_000);
+  const time = async (what: string, work: () => Promise<number>): Promise<void> => {
+    const times: number[] = [];
+    for (let round = 0; round < ROUNDS; round++) {
+      const started = performance.now();
+      const tokens = await work();
+      times.push(performance.now() - started);
+      agree(what, tokens, totalOf(writer.tokens));
+    }
+    show(what, `${quantile(times, 0.5).toFixed(1)} ms (${times[0]?.toFixed(1)} ms the first time)`);
+  };
+  await time("from its logs", async () => tokensOf(await scanInto(await Ledger.open(null), writer.home), id));
+
+  const ledger = await scanInto(await Ledger.open(scratch()), writer.home);
+  await scanInto(ledger, new HomeWriter(scratch(), 4, 2).history(5000).home);
+  await time("from a ledger with 5,000 other logs", () => tokensOf(ledger, id));
+  ledger.close();
+}
