@@ -5,6 +5,8 @@ RUN npm ci --ignore-scripts --no-audit --no-fund
 COPY tsconfig.json tsconfig.build.json ./
 COPY src src
 RUN npm run build && npm prune --omit=dev --ignore-scripts --no-audit --no-fund
+# Pruning keeps the compiler, which a dependency names as an optional peer.
+RUN rm -rf node_modules/typescript node_modules/@typescript
 COPY deploy/collector/entrypoint.sh bin/agent-cost-exporter
 # The collector runs as whoever owns the logs, and the checkout's modes may shut that user out.
 RUN chmod -R a+rX package.json dist bin && chmod a+x bin/agent-cost-exporter

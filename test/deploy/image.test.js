@@ -1,10 +1,10 @@
 import { execFileSync } from "node:child_process";
-import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { cpSync, existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { beforeAll, describe, expect, test } from "vitest";
 import { DshLog } from "../support/dsh-log.js";
 import { series, sum } from "../support/exposition.js";
-import { program } from "../support/needs.js";
+import { program, sample } from "../support/needs.js";
 import { COMPOSE, composeConfig } from "./compose.js";
 import { buildImage, IS_ROOT, openScratch, startContainer } from "./image.js";
 
@@ -86,6 +86,33 @@ describe.runIf(COMPOSE && program("setpriv"))("the Dockerfile, replayed", () => 
     const container = await startContainer(image, collector("demo"));
     expect(series(await container.metrics(), "agent_subagent_info", { status: "running" })).not.toEqual([]);
     expect(await container.stop()).toBe(0);
+  });
+
+  describe.runIf(sample("deerflow"))("with the DeerFlow override", () => {
+    test.each([
+      ["default", ["deerflow"]],
+      ["events-jsonl", ["deerflow", "dsh"]],
+    ])("reads the sample %s through its mounts, from the sources %s", async (name, sources) => {
+      const folder = join(openScratch(), "deer-flow");
+      cpSync(sample(`deerflow/${name}`), folder, { recursive: true });
+      execFileSync("chmod", ["-R", "u+w", folder]);
+      const dsh = sources.includes("dsh") ? `DSH_HOME=${privateHome("1234:2345")}` : "";
+      const container = await startContainer(
+        image,
+        collector("deerflow", `AGENT_COST_DEERFLOW=${folder}\n${dsh}`),
+      );
+
+      const up = series(await container.metrics(), "agent_exporter_source_up").filter(
+        ({ value }) => value === 1,
+      );
+      expect(up.map(({ labels }) => labels.source).sort()).toEqual(sources);
+      const { stdout } = await container.execute("agent-cost-exporter", "report", "--json");
+      const { totals, warnings } = JSON.parse(stdout);
+      const { homes } = JSON.parse(readFileSync(sample("deerflow/expected.json"), "utf8"));
+      expect(totals.total).toBe(homes[name].totals.total + (dsh ? 1_000_000 : 0));
+      expect(warnings).toEqual([]);
+      await container.stop();
+    });
   });
 
   describe.runIf(IS_ROOT)("started as root", () => {
