@@ -20,17 +20,9 @@ export interface Comparison {
   differences: Difference[];
 }
 
-const FIXED_FIELDS = ["parent", "turn", "createdAt"] as const;
-const CHANGING_FIELDS = [
-  "status",
-  "lastActivityAt",
-  "endedAt",
-  "label",
-  "workspace",
-  "kind",
-  "mode",
-  "model",
-] as const;
+// A session's times are not among these: a live stream dates it better than what is stored afterwards.
+const FIXED_FIELDS = ["parent", "turn"] as const;
+const CHANGING_FIELDS = ["status", "label", "workspace", "kind", "mode", "model"] as const;
 const FIGURE_FIELDS = ["prompt", "cacheRead", "output", "total"] as const;
 
 function differs(what: string, field: string, kept: unknown, fresh: unknown): string {
@@ -77,6 +69,10 @@ function* recordDifferences(kept: SessionRecord, fresh: SessionRecord, since: nu
     fresh.session,
     ahead ? FIXED_FIELDS : [...FIXED_FIELDS, ...CHANGING_FIELDS],
   );
+  // With no turn of its own, a subagent is attributed by when it was created.
+  if (fresh.session.parent !== null && fresh.session.turn === null) {
+    yield* fieldDifferences("the session", kept.session, fresh.session, ["createdAt"]);
+  }
 
   const turns = byKey(kept.turns);
   for (const turn of fresh.turns) {
