@@ -1,21 +1,27 @@
 // Aligns text by the cells that it takes on a terminal, where a Chinese character takes two.
-import cliTruncate from "cli-truncate";
-import stringWidth from "string-width";
+import measure from "fast-string-truncated-width";
 import { printable } from "./terminal.ts";
 
 export const GAP = "  ";
 
 /** A user's text, made safe and cut to `width` cells. */
 export function fit(text: string, width: number): string {
-  return cliTruncate(printable(text), width);
+  // The library would count a cell for each of these, which take none.
+  const safe = printable(text).replace(/[\u200b\u200c\u2060\ufeff]/g, "");
+  const { index, truncated } = measure(safe, { limit: width, ellipsis: "…" });
+  return truncated ? `${safe.slice(0, index)}…` : safe;
+}
+
+function widthOf(text: string): number {
+  return measure(text).width;
 }
 
 export function widest(texts: readonly string[]): number {
-  return texts.reduce((width, text) => Math.max(width, stringWidth(text)), 0);
+  return texts.reduce((width, text) => Math.max(width, widthOf(text)), 0);
 }
 
 function padding(text: string, width: number): string {
-  return " ".repeat(Math.max(0, width - stringWidth(text)));
+  return " ".repeat(Math.max(0, width - widthOf(text)));
 }
 
 /** `left` and `right` at the two ends of a line of `width` cells. */

@@ -76,10 +76,19 @@ describe("in the terminal", () => {
     `);
   });
 
-  test("columns line up around Chinese and emoji", async () => {
-    const rows = (await report(home)).stdout.split("\n").filter((line) => line.includes("deepseek-"));
-    expect(rows).toHaveLength(4);
-    expect(new Set(rows.map((row) => stringWidth(row.split("deepseek-")[0]))).size).toBe(1);
+  test("columns line up around Chinese, emoji and labels that are cut", async () => {
+    const labels = [
+      "plain",
+      "检查（退款）🚀",
+      "👨‍👩‍👧 e\u0301 한글 a\u200bb",
+      "长".repeat(99),
+      `x${"🚀".repeat(99)}`,
+      "y".repeat(999),
+    ];
+    const { stdout } = await report(homeWith(labels.map((label) => ({ label }))));
+    const rows = stdout.split("\n").filter((line) => line.includes("deepseek-"));
+    expect(rows.map((row) => stringWidth(row.split("deepseek-")[0]))).toEqual(labels.map(() => 62));
+    expect(stdout).not.toContain("\uFFFD");
   });
 
   test("with nothing to show, it says where it looked", async () => {
@@ -134,11 +143,12 @@ describe("narrowing", () => {
     [["--since", "5m"], ["session-aaaa2222"], 410_000],
     [["--since", "today"], ["session-aaaa2222"], 574_200],
     [["--since", "2026-12-20 10:10"], ["session-aaaa2222"], 410_000],
+    [["--since", "2026/12/20 3:10 +01:00"], ["session-aaaa2222"], 410_000],
     [["--since", "2026-12-20T02:10:00Z"], ["session-aaaa2222"], 410_000],
     [["--until", "2026-12-20"], ["session-aaaa1111"], 500_000],
     [["--since", "yesterday", "--until", "5m"], ["session-aaaa2222", "session-aaaa1111"], 664_200],
     [["--until", "today", "--session", "latest"], ["session-aaaa1111"], 500_000],
-    [["--since", "2027-01-01"], [], 0],
+    [["--since", "2027-1-1"], [], 0],
   ])("%j", async (args, sessions, total) => {
     const result = await json(home, ...args);
     expect([ids(result), result.totals.total]).toEqual([sessions, total]);
