@@ -4,6 +4,7 @@ import type { Logger } from "../facts/logger.ts";
 import { SOURCES } from "../reader/registry.ts";
 import { createLogger } from "./log.ts";
 import { description, version } from "./manifest.ts";
+import { otlpSettings } from "./otlp-settings.ts";
 import { DEFAULTS, resolveSettings, type Flags } from "./resolve-settings.ts";
 import type { Settings } from "./settings.ts";
 import { printableLines } from "./terminal.ts";
@@ -87,7 +88,11 @@ export function createProgram(): Command {
     .description("collect, and serve /metrics, the page and the API (the default)")
     .allowExcessArguments()
     .hook("preAction", refuseUnknownCommand)
-    .action(action(async (settings, log) => (await import("./serve.ts")).serve(settings, log)));
+    .action(
+      action(async (settings, log) =>
+        (await import("./serve.ts")).serve(settings, log, otlpSettings(process.env, log)),
+      ),
+    );
 
   program
     .command("report")

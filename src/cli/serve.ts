@@ -1,5 +1,6 @@
 import { once } from "node:events";
 import { Collector } from "../collector/collector.ts";
+import type { OtlpSettings } from "../exporter/otlp.ts";
 import { createScraper } from "../exporter/prometheus.ts";
 import { UserError } from "../facts/errors.ts";
 import type { Health } from "../facts/health.ts";
@@ -43,8 +44,8 @@ function logFindings(log: Logger, { sources }: Health): void {
   }
 }
 
-/** Collects and serves until SIGINT or SIGTERM. */
-export async function serve(settings: Settings, log: Logger): Promise<void> {
+/** Collects and serves until SIGINT or SIGTERM. Only with `otlp` does it push anything. */
+export async function serve(settings: Settings, log: Logger, otlp?: OtlpSettings): Promise<void> {
   const signal = stopSignal();
   const stopped = once(signal, "abort");
   const now = (): number => Date.now();
@@ -70,15 +71,21 @@ export async function serve(settings: Settings, log: Logger): Promise<void> {
   const metrics = createScraper(exporter, { ...detail, staleAfterMs });
   const web = await startWebServer({ ...settings.web, log, usage, budgets, health, metrics });
   log.info(`Serving the page at ${web.url} and metrics at ${new URL("/metrics", web.url).href}`);
+  const pusher =
+    otlp &&
+    (await (await import("../exporter/otlp.ts")).startPushing(otlp, exporter, settings.stateDir, log));
 
   await usage.load(ledger, signal);
   if (!signal.aborted) await Promise.race([collector.start(), stopped]);
   progress.end();
   if (!signal.aborted) logFindings(log, health());
+  if (!signal.aborted) pusher?.pushNow();
   const calendar = calendarWarning(usage.daily(31), settings);
   if (calendar) log.warn(calendar);
 
   await stopped;
-  await Promise.all([web.close(), collector.close()]);
+  await Promise.all([web.close(), collector.close(), pusher?.close()]);
   ledger.close();
+  // The SDK cannot cancel a push, whose socket and retry timers would keep the process alive.
+  if (pusher) setTimeout(() => process.exit()).unref();
 }

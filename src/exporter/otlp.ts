@@ -1,0 +1,108 @@
+// Pushes totals and health. Detail stays behind: OTLP has no staleness markers here, so a series whose
+// `status` changed would count twice. The SDK's exporter reads headers, its timeout, compression and TLS
+// files from the OTEL_* variables by itself.
+import { setTimeout as sleep } from "node:timers/promises";
+import { diag, DiagLogLevel } from "@opentelemetry/api";
+import { OTLPMetricExporter as JsonExporter } from "@opentelemetry/exporter-metrics-otlp-http";
+import { OTLPMetricExporter as ProtobufExporter } from "@opentelemetry/exporter-metrics-otlp-proto";
+import {
+  MeterProvider,
+  PeriodicExportingMetricReader,
+  type MetricProducer,
+  type PushMetricExporter,
+} from "@opentelemetry/sdk-metrics";
+import { messageOf } from "../facts/errors.ts";
+import type { Logger } from "../facts/logger.ts";
+import { describeSender, INSTANCE } from "./otlp-resource.ts";
+import { UsageProducer, type ExporterOptions } from "./producer.ts";
+
+const EXPORTERS = { "http/protobuf": ProtobufExporter, "http/json": JsonExporter };
+const LAST_PUSH_WAIT_MS = 1000;
+
+export interface OtlpSettings {
+  url: URL;
+  protocol: keyof typeof EXPORTERS;
+  intervalMs: number;
+  timeoutMs: number;
+}
+
+export interface Pusher {
+  pushNow(): void;
+  /** Pushes once more, and waits a moment at most. */
+  close(): Promise<void>;
+}
+
+/** A code is preferred: Node quotes a malformed header in its message, and a server may echo one. */
+function causeOf(error: unknown): string {
+  const code = error instanceof Error && "code" in error ? error.code : undefined;
+  if (typeof code === "number") return `HTTP ${code}`;
+  return typeof code === "string" ? code : messageOf(error);
+}
+
+/** Returns what takes each push's error, or undefined for a success. It logs only the changes. */
+function outageLog(address: string, log: Logger): (error: unknown) => void {
+  let failing = false;
+  return (error) => {
+    if (error && !failing) log.warn(`Cannot push to ${address}: ${causeOf(error)}. It will be tried again.`);
+    if (!error && failing) log.info(`Pushing to ${address} works again.`);
+    failing = Boolean(error);
+  };
+}
+
+/** Only the SDK knows of an unreadable certificate or of points that the backend turned down. */
+function logSdkWarningsOnce(log: Logger): void {
+  const seen = new Set<string>();
+  const ignore = (): void => {};
+  const warn = (message: string): void => {
+    if (!seen.has(message)) log.warn(`OpenTelemetry: ${message.replace(/:$/, "")}`);
+    seen.add(message);
+  };
+  diag.setLogger({ warn, error: ignore, info: ignore, debug: ignore, verbose: ignore }, DiagLogLevel.WARN);
+}
+
+function createReader(
+  { url, protocol, intervalMs, timeoutMs }: OtlpSettings,
+  producer: MetricProducer,
+  report: (error: unknown) => void,
+): PeriodicExportingMetricReader {
+  const sender = new EXPORTERS[protocol]({ url: url.href });
+  const exporter: PushMetricExporter = {
+    export: (metrics, done) =>
+      sender.export(metrics, (result) => {
+        report(result.error);
+        done(result);
+      }),
+    forceFlush: () => sender.forceFlush(),
+    shutdown: () => sender.shutdown(),
+  };
+  const collect: MetricProducer["collect"] = () =>
+    producer.collect().catch((error: unknown) => {
+      report(error);
+      throw error;
+    });
+  return new PeriodicExportingMetricReader({
+    exporter,
+    metricProducers: [{ collect }],
+    exportIntervalMillis: intervalMs,
+    exportTimeoutMillis: timeoutMs,
+  });
+}
+
+export async function startPushing(
+  settings: OtlpSettings,
+  options: ExporterOptions,
+  stateDir: string | null,
+  log: Logger,
+): Promise<Pusher> {
+  // A password or key may be in the other parts of the URL.
+  const address = settings.url.origin + settings.url.pathname;
+  logSdkWarningsOnce(log);
+  const resource = await describeSender(options.version, stateDir);
+  const reader = createReader(settings, new UsageProducer(options), outageLog(address, log));
+  const provider = new MeterProvider({ resource, readers: [reader] });
+  log.info(`Pushing totals to ${address} as the instance ${String(resource.attributes[INSTANCE])}`);
+  return {
+    pushNow: () => void reader.forceFlush(),
+    close: () => Promise.race([provider.shutdown(), sleep(LAST_PUSH_WAIT_MS, undefined, { ref: false })]),
+  };
+}
