@@ -9,7 +9,8 @@ import type { Budgets } from "../usage/views.ts";
 import { serve } from "./serve.ts";
 import type { Settings } from "./settings.ts";
 
-const SEED = 1;
+/** Its opening session shows two models, a nested subagent, several endings and one still collecting. */
+const SEED = 242;
 const STEP_MS = 1000;
 
 /** A little above what the history spends, so that a demo left running shows the budget alerts. */
