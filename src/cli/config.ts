@@ -7,7 +7,7 @@ import type { Currency, PriceRule } from "../pricing/types.ts";
 import { SOURCES } from "../reader/registry.ts";
 import type { SourceDefinition, SourceSetting } from "../reader/source.ts";
 import { WINDOWS } from "../usage/views.ts";
-import { bareSource } from "./bare-source.ts";
+import { sourceSetting } from "./source-setting.ts";
 import { DATE_EXAMPLES, readDate } from "./dates.ts";
 import { readTextFile } from "./text-file.ts";
 import * as values from "./values.ts";
@@ -35,10 +35,13 @@ function mapping<Entries extends Kinds>(entries: Entries): values.Kind<Mapping<E
   ) as values.Kind<Mapping<Entries>>;
 }
 
-/** Every key is optional, and one with no value counts as left out. */
+/** A key with no value counts as left out. */
+function optional(entries: Kinds): Kinds {
+  return Object.fromEntries(Object.entries(entries).map(([key, schema]) => [key, v.nullish(schema)]));
+}
+
 function section<Entries extends Kinds>(entries: Entries): values.Kind<Section<Entries>> {
-  const optional = Object.entries(entries).map(([key, schema]) => [key, v.nullish(schema)]);
-  return mapping(Object.fromEntries(optional)) as values.Kind<Section<Entries>>;
+  return mapping(optional(entries)) as values.Kind<Section<Entries>>;
 }
 
 /** A lone item stands for a list of one. */
@@ -51,15 +54,14 @@ function listOf<Item>(item: values.Kind<Item>): values.Kind<Item[]> {
 }
 
 function sourceEntry(definition: SourceDefinition, folder: string): values.Kind<SourceSetting> {
-  const { source, options } = definition;
   const path = values.pathFrom(folder);
   const bare = v.pipe(
     path,
-    v.transform((location) => bareSource(definition, location, true)),
+    v.transform((location) => sourceSetting(definition, location, true)),
   );
   const full = v.pipe(
-    mapping({ path, ...options }),
-    v.transform(({ path: location, ...rest }) => ({ source, location, named: true, options: rest })),
+    mapping({ path, ...optional(definition.options) }),
+    v.transform(({ path: location, ...options }) => sourceSetting(definition, location, true, options)),
   );
   return v.lazy((input) => (isMapping(input) ? full : bare));
 }

@@ -6,7 +6,7 @@ import { UserError } from "../facts/errors.ts";
 import { SOURCES } from "../reader/registry.ts";
 import type { SourceDefinition, SourceSetting } from "../reader/source.ts";
 import { WINDOWS, type Budgets } from "../usage/views.ts";
-import { bareSource } from "./bare-source.ts";
+import { sourceSetting } from "./source-setting.ts";
 import type { Config } from "./config.ts";
 import type { Settings } from "./settings.ts";
 import { readTextFile } from "./text-file.ts";
@@ -68,7 +68,7 @@ function namedSources(definition: SourceDefinition, given: Overrides, config: Co
     configured.map((entry) => entry.location);
   return [...new Set(locations)].map(
     (location) =>
-      configured.find((entry) => entry.location === location) ?? bareSource(definition, location, true),
+      configured.find((entry) => entry.location === location) ?? sourceSetting(definition, location, true),
   );
 }
 
@@ -76,7 +76,9 @@ function sources(given: Overrides, config: Config): SourceSetting[] {
   const named = SOURCES.flatMap((definition) => namedSources(definition, given, config));
   if (named.length > 0) return named;
   return SOURCES.flatMap((definition) =>
-    definition.defaultLocation ? [bareSource(definition, definition.defaultLocation(given.env), false)] : [],
+    definition.defaultLocation
+      ? [sourceSetting(definition, definition.defaultLocation(given.env), false)]
+      : [],
   );
 }
 

@@ -96,6 +96,17 @@ test.each(["", "# nothing yet\n", "---\n", "sources:\nprices:\nbudgets:\n  today
   async (text) => expect(await settings({ config: file(text) })).toEqual(await settings()),
 );
 
+test("a source's own options are checked, and stay with its folder when a flag names it", async () => {
+  const config = file("sources:\n  deerflow:\n    - path: /d\n      show_usage: true\n      redis_url:\n");
+  expect((await settings({ config, deerflow: ["/d"], "dsh-home": ["/h"] })).sources).toEqual([
+    { source: "dsh", location: "/h", named: true, options: {} },
+    { source: "deerflow", location: "/d", named: true, options: { show_usage: true } },
+  ]);
+  expect(await locations({ config })).toEqual(["/d"]);
+  const wrong = file("sources: { deerflow: [{ path: /d, show_usage: 5 }] }");
+  await expect(settings({ config: wrong })).rejects.toThrow("sources.deerflow[0].show_usage: ");
+});
+
 describe("precedence", () => {
   test("a flag beats a variable, which beats the file, and an empty variable is unset", async () => {
     const env = { AGENT_COST_CONFIG: file("timezone: Asia/Tokyo"), AGENT_COST_TIMEZONE: "Europe/Paris" };
