@@ -77,7 +77,7 @@ function missingTotal(group: Group): string {
 }
 
 function isEmpty(group: Group): boolean {
-  return group.subagents.length === 0 && !group.subagentTotal;
+  return group.subagents.length === 0 && !group.subagentTotal?.total;
 }
 
 function dotted(parts: (string | false | null)[]): string {
@@ -87,7 +87,7 @@ function dotted(parts: (string | false | null)[]): string {
 /** `3 subagents`. Usage that no listed subagent accounts for can be all that a group has. */
 export function subagentCount(group: Group): string {
   if (group.subagents.length > 0) return plural(group.subagents.length, "subagent");
-  return group.subagentTotal ? "unlisted subagents" : "no subagents";
+  return isEmpty(group) ? "no subagents" : "unlisted subagents";
 }
 
 /** `3 subagents · ¥1.18`, to follow the dot. */

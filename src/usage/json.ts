@@ -2,16 +2,10 @@
 import { emptyTally, toUsage } from "./tally.ts";
 import type { PillState, SessionView, Status, SubagentView, TurnView, Usage } from "./views.ts";
 
-export interface SubagentJson {
-  id: string;
-  parent: string;
-  depth: number;
-  turn: number | null;
-  label: string | null;
-  kind: string | null;
-  model: string | null;
-  modelName: string | null;
-  status: Status;
+export interface SubagentJson extends Pick<
+  SubagentView,
+  "id" | "parent" | "depth" | "turn" | "label" | "kind" | "model" | "modelName" | "status"
+> {
   startedAt: string;
   endedAt: string | null;
   usage: Usage | null;

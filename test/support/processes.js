@@ -46,7 +46,7 @@ export function start(command, args, options = {}) {
 /** The developer's own settings must not reach the program under test. */
 function invocation(args, { now, env, ...options }) {
   const inherited = Object.entries(process.env).filter(
-    ([name]) => !/^(AGENT_COST_|OTEL_|DSH_|DEER_FLOW_)/.test(name),
+    ([name]) => !/^(AGENT_COST_|OTEL_|DSH_|DEER_FLOW_|FORCE_COLOR$)/.test(name),
   );
   const clock = now === undefined ? [] : ["--import", `${FIXED_CLOCK}?${now}`];
   return [

@@ -1,0 +1,98 @@
+import { appendFileSync } from "node:fs";
+import { beforeAll, describe, expect, test } from "vitest";
+import { DshLog } from "../support/dsh-log.js";
+import { eventually, run, serve } from "../support/processes.js";
+import { scratch } from "../support/scratch.js";
+import { flags, homeWith, json, report, twoSessions } from "./reports.js";
+
+const home = twoSessions();
+
+describe("control characters in what the agent logged", () => {
+  const NASTY = "a\u001b[2Jb\u001b]0;t\u0007c\u009b31md\re\u202ef\bg\u007f";
+  const CONTROL = /[^\P{Cc}\n]|\p{Bidi_Control}/u;
+  let nasty;
+  beforeAll(() => {
+    const child = { label: NASTY, preset: NASTY, model: NASTY, provider: NASTY };
+    nasty = homeWith([child], { title: NASTY, cwd: `/srv/${NASTY}` });
+    const broken = new DshLog(nasty, NASTY).startTurn().flush();
+    appendFileSync(broken.path, "this is no zstd frame");
+  });
+
+  test.each([
+    ["report"],
+    ["report", "--json"],
+    ["report", "--csv"],
+    ["report", "--by", "model"],
+    ["report", "--by", "kind"],
+    ["report", "--by", "workspace"],
+    ["report", "--session", NASTY],
+    ["report", "--session", `x${NASTY}`],
+    ["report", `--${NASTY}`],
+    ["doctor", "--verify"],
+  ])("never reach the terminal (%#)", async (...args) => {
+    const { stdout, stderr } = await run([...args, ...flags(nasty)]);
+    const output = (stdout + stderr).replaceAll("\r\n", "\n");
+    expect(output).toMatch(/a\\(x|u00)1b\[2Jb/);
+    expect(output).not.toMatch(CONTROL);
+  });
+
+  test("survive in JSON", async () => {
+    expect((await json(nasty, "--session", "root")).sessions[0].subagents[0].label).toBe(NASTY);
+  });
+});
+
+describe("warnings", () => {
+  test("an unreadable log is a warning and a red pill, and the rest is reported", async () => {
+    const damaged = scratch();
+    const log = new DshLog(damaged, "root").startTurn().respond({ input: 7 }).flush();
+    appendFileSync(log.path, "this is no zstd frame");
+    const result = await json(damaged);
+    expect(result).toMatchObject({ totals: { total: 7 }, warnings: [{ source: "dsh", path: log.path }] });
+
+    const { code, stdout, stderr } = await run(["report", ...flags(damaged)], {
+      env: { FORCE_COLOR: "1", NO_COLOR: undefined },
+    });
+    expect(code).toBe(0);
+    expect(stdout).toContain("\u001b[31m●\u001b[39m no subagents  unreadable");
+    expect(stderr.split(log.path)).toHaveLength(2);
+  });
+
+  test("a model with only a USD price points to --currency USD", async () => {
+    const openai = homeWith([{ provider: "openai", model: "gpt-4o-mini", usage: { input: 1e6 } }]);
+    const { stdout, stderr } = await report(openai);
+    expect(stdout).toContain("● 1 subagent · unpriced");
+    expect(stderr).toMatch(/gpt-4o-mini.*--currency USD/);
+    expect(await json(openai, "--currency", "usd")).toMatchObject({ totals: { cost: 0.15 }, warnings: [] });
+  });
+
+  test("a model with no price at all points to doctor", async () => {
+    const { stderr } = await report(homeWith([{ model: "deepseek-v9" }]));
+    expect(stderr).toMatch(/deepseek-v9.*doctor/);
+    expect(stderr).not.toContain("USD");
+  });
+
+  test("calls past the holiday calendar, from serve too", async () => {
+    const at = Date.parse("2099-01-05");
+    const future = homeWith([{}], { at });
+    const server = await serve(flags(future), { now: at + 60_000 });
+    await eventually(() => expect(server.output).toContain("holiday calendar ends"));
+    await server.stop();
+    const { warnings } = await json(future);
+    expect(warnings).toEqual([
+      { source: null, path: null, message: expect.stringContaining("holiday calendar ends") },
+    ]);
+  });
+
+  test("beside a running serve, it reads the ledger and says how fresh that is", async () => {
+    const shared = ["--dsh-home", home, "--state-dir", scratch()];
+    const server = await serve(shared);
+    const other = scratch();
+    const { stdout, stderr } = await run(["report", "--json", "--dsh-home", other, ...shared]);
+    await server.stop();
+    expect(JSON.parse(stdout)).toMatchObject({
+      totals: { total: 1_074_200 },
+      warnings: [{ path: other, message: expect.stringContaining("not read") }],
+    });
+    expect(stderr).toMatch(/another process/i);
+  });
+});
