@@ -19,12 +19,14 @@ export interface Scan {
   close(): Promise<void>;
 }
 
-export function createBook(settings: Settings, health: () => Health, scope?: UsageScope): UsageBook {
+export function createBook(
+  settings: Settings,
+  health: () => Health,
+  scope?: UsageScope,
+  now = (): number => Date.now(),
+): UsageBook {
   const pricer = createPricer(settings);
-  return new UsageBook(
-    { ...settings, pricer, now: () => Date.now(), sources: () => health().sources },
-    scope,
-  );
+  return new UsageBook({ ...settings, pricer, now, sources: () => health().sources }, scope);
 }
 
 /** Brings the ledger up to date, unless another process is doing so. */

@@ -1,0 +1,51 @@
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { describe, expect, test } from "vitest";
+import { series, sum } from "../support/exposition.js";
+import { sample } from "../support/needs.js";
+import { reportJson, run, serve } from "../support/processes.js";
+
+const home = sample("dsh-home");
+const now = Date.parse("2026-12-25T12:00:00Z");
+const byId = (a, b) => (a.id < b.id ? -1 : 1);
+const sorted = (sessions) =>
+  sessions.map((session) => ({ ...session, subagents: session.subagents.toSorted(byId) })).toSorted(byId);
+
+describe.runIf(home)("a home written by the real DSH", () => {
+  const args = ["--dsh-home", home, "--no-state"];
+  const expected = () => JSON.parse(readFileSync(join(home, "expected.json"), "utf8"));
+
+  test("report --json has every expected field of all 95 subagents", async () => {
+    const report = await reportJson(args, { now });
+    expect(report.totals).toEqual({ ...expected().totals, cost: 8.27974822, unpricedTokens: 43_105 });
+    expect(report.totals.total).toBe(4_390_889);
+    expect(report.sessions.flatMap((session) => session.subagents)).toHaveLength(95);
+    expect(sorted(report.sessions)).toMatchObject(sorted(expected().sessions));
+    expect(report.warnings).toEqual([]);
+  });
+
+  test("the gauges sum to the same at every level", async () => {
+    const server = await serve([...args, "--detail.window=30d"], { now });
+    const text = await server.metrics();
+    const month = { window: "month" };
+    for (const [tokens, cost, labels] of [
+      ["agent_session_tokens", "agent_session_cost", {}],
+      ["agent_turn_tokens", "agent_turn_cost", {}],
+      ["agent_usage_tokens", "agent_spend", month],
+    ]) {
+      expect(sum(text, tokens, labels)).toBe(4_390_889);
+      expect(sum(text, tokens, { ...labels, priced: "false" })).toBe(43_105);
+      expect(sum(text, cost, labels)).toBeCloseTo(8.27974822, 8);
+    }
+    expect(sum(text, "agent_daily_cost")).toBeCloseTo(8.27974822, 8);
+    expect(series(text, "agent_subagent_info")).toHaveLength(95);
+    for (const { id, usage } of expected().sessions.flatMap((session) => session.subagents)) {
+      expect(sum(text, "agent_subagent_tokens", { subagent: id })).toBe(usage?.total ?? 0);
+    }
+  });
+
+  test("the second decoder finds all of it in the ledger", async () => {
+    const { stdout } = await run(["doctor", "--verify", ...args], { now });
+    expect(stdout).toMatch(/276 calls/);
+  });
+});

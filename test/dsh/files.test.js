@@ -1,0 +1,206 @@
+import {
+  appendFileSync,
+  mkdirSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from "node:fs";
+import { dirname, join } from "node:path";
+import { describe, expect, test } from "vitest";
+import { DshLog } from "../support/dsh-log.js";
+import { openRig } from "../support/rig.js";
+import { scratch } from "../support/scratch.js";
+import { frame } from "../support/zstd.js";
+
+const logWith = (input, options, home = scratch()) =>
+  new DshLog(home, "root", options).startTurn().respond({ input }).flush();
+const total = (rig) => rig.session("root").lead.total;
+const readBytes = (rig) => rig.collector.health().sources[0].readBytes;
+
+describe("finding logs", () => {
+  test("only the highest generation is read", async () => {
+    const { home } = logWith(1, { version: 0 });
+    new DshLog(home, "root").startTurn().respond().respond({ input: 20 }).flush();
+    expect(total(await openRig(home))).toBe(20);
+  });
+
+  test("of a plain and a zstd log of one generation, zstd is read, with a warning", async () => {
+    const { home, path } = logWith(20, {}, logWith(1, { zstd: false }).home);
+    const rig = await openRig(home);
+    expect(rig.session("root")).toMatchObject({ lead: { total: 20 }, state: "none" });
+    expect(rig.problems()).toMatchObject([
+      { path, reason: null, message: expect.stringContaining("plain log") },
+    ]);
+  });
+
+  test("a newer format is reported, with no falling back to the older log", async () => {
+    const { home } = logWith(1);
+    const rig = await openRig(home);
+    const { path } = logWith(20, { version: 5 }, home);
+    await rig.scan();
+    expect(rig.session("root")).toMatchObject({ lead: { total: 1 }, state: "error" });
+    expect(rig.problems()).toMatchObject([
+      { path, reason: "newer_format", message: expect.stringContaining("upgrade") },
+    ]);
+    expect((await openRig(home)).sessions()).toEqual([]);
+  });
+
+  test("locks, temporary files, strays and empty folders are passed over", async () => {
+    const { home, path } = logWith(1);
+    for (const stray of [
+      "session.lock",
+      "session.v5.jsonl.zstd.0123456789ab.tmp",
+      "../.DS_Store",
+      "../../notes.txt",
+    ]) {
+      writeFileSync(join(dirname(path), stray), "?");
+    }
+    mkdirSync(join(dirname(path), "../empty"));
+    const rig = await openRig(home);
+    expect([total(rig), rig.problems()]).toEqual([1, []]);
+  });
+
+  test("DSH's SQLite store is reported, and the logs beside it are read", async () => {
+    const { home } = logWith(1);
+    const path = join(home, "sessions", ".segments");
+    mkdirSync(path);
+    const rig = await openRig(home);
+    expect(total(rig)).toBe(1);
+    expect(rig.problems()).toMatchObject([{ path, reason: "unsupported_store" }]);
+  });
+
+  test("the sessions folder serves as a home, and a session in two homes counts once", async () => {
+    const [first, second] = [logWith(1), logWith(1).respond({ input: 20 }).flush()];
+    expect(total(await openRig([join(second.home, "sessions"), first.home]))).toBe(21);
+  });
+
+  test("a named home that does not exist is down until it does", async () => {
+    const home = join(scratch(), "later");
+    const rig = await openRig(home);
+    expect(rig.collector.health().sources[0].error).toContain(home);
+    logWith(1, {}, home);
+    await rig.scan();
+    expect([rig.collector.health().sources[0].error, total(rig)]).toEqual([null, 1]);
+  });
+});
+
+describe.each([true, false])("following a log, zstd: %s", (zstd) => {
+  test("reads each byte once, across a restart too", async () => {
+    const [log, stateDir] = [logWith(1, { zstd }), scratch()];
+    const first = await openRig(log.home, { stateDir });
+    log.respond({ input: 20 }).flush();
+    await first.scan();
+    await first.scan();
+    const size = statSync(log.path).size;
+    expect(readBytes(first)).toBe(size);
+    await first.close();
+
+    log.respond({ input: 300 }).flush();
+    const second = await openRig(log.home, { stateDir });
+    expect([total(second), readBytes(second)]).toEqual([321, statSync(log.path).size - size]);
+  });
+
+  test("holds back a torn tail without complaint", async () => {
+    const log = logWith(1, { zstd });
+    const whole = readFileSync(log.respond({ input: 20 }).flush().path);
+    const cut = zstd ? whole.length - 1 : whole.lastIndexOf("\n", -2);
+    writeFileSync(log.path, whole.subarray(0, cut));
+    const rig = await openRig(log.home);
+    expect([total(rig), rig.problems()]).toEqual([1, []]);
+    appendFileSync(log.path, whole.subarray(cut));
+    await rig.scan();
+    expect(total(rig)).toBe(21);
+  });
+
+  test("notices a rewrite that leaves the log longer", async () => {
+    const log = logWith(1, { zstd });
+    const rig = await openRig(log.home);
+    new DshLog(log.home, "root", { zstd })
+      .title("Shifts all that follows")
+      .startTurn()
+      .respond({ input: 1 })
+      .respond({ input: 20 })
+      .flush();
+    await rig.scan();
+    expect([total(rig), rig.problems()]).toEqual([21, []]);
+  });
+
+  test("a deleted log loses nothing, and an older copy sets nothing back", async () => {
+    const [log, stateDir] = [logWith(1, { zstd }).title("First").flush(), scratch()];
+    const older = readFileSync(log.path);
+    const rig = await openRig(log.respond({ input: 20 }).title("Second").endTurn().flush().home, {
+      stateDir,
+    });
+    const before = rig.sessions();
+    writeFileSync(`${log.path}.tmp`, older);
+    renameSync(`${log.path}.tmp`, log.path);
+    await rig.scan();
+    expect(rig.sessions()).toEqual(before);
+    await rig.close();
+    rmSync(dirname(log.path), { recursive: true });
+    expect((await openRig(log.home, { stateDir })).sessions()).toEqual(before);
+    expect(before).toMatchObject([
+      { title: "Second", lead: { total: 21 }, turns: [{ status: "completed" }] },
+    ]);
+  });
+});
+
+describe("damage", () => {
+  test("keeps what came before a frame with a wrong checksum, and nothing from within it", async () => {
+    const [log, stateDir] = [logWith(1), scratch()];
+    const bytes = readFileSync(
+      log
+        .respond({ input: 20 })
+        .event("tool/result", { text: "x".repeat(1e6) })
+        .flush().path,
+    );
+    bytes[bytes.length - 1] ^= 1;
+    writeFileSync(log.path, bytes);
+    new DshLog(log.home, "sound").startTurn().respond({ input: 300 }).flush();
+    const rig = await openRig(log.home, { stateDir });
+    expect(rig.session("root")).toMatchObject({ lead: { total: 1 }, state: "error" });
+    expect(rig.session("sound")).toMatchObject({ lead: { total: 300 }, state: "none" });
+    expect(rig.problems()).toMatchObject([
+      { path: log.path, reason: "corrupt", message: expect.stringContaining("checksum") },
+    ]);
+    await rig.close();
+
+    const restarted = await openRig(log.home, { stateDir });
+    expect([restarted.problems(), readBytes(restarted)]).toEqual([rig.problems(), 0]);
+    bytes[bytes.length - 1] ^= 1;
+    writeFileSync(log.path, Buffer.concat([bytes, frame("\n")]));
+    await restarted.scan();
+    expect(restarted.session("root")).toMatchObject({ lead: { total: 21 }, state: "none" });
+  });
+
+  test("a frame's magic number inside another frame splits nothing", async () => {
+    const log = logWith(1);
+    const content = Buffer.concat([Buffer.from([0x28, 0xb5, 0x2f, 0xfd]), Buffer.from("\n")]);
+    const rawBlock = Buffer.from([
+      0x28,
+      0xb5,
+      0x2f,
+      0xfd,
+      0x20,
+      content.length,
+      (content.length << 3) | 1,
+      0,
+      0,
+    ]);
+    appendFileSync(log.path, Buffer.concat([rawBlock, content]));
+    const rig = await openRig(log.respond({ input: 20 }).flush().home);
+    expect(total(rig)).toBe(21);
+    expect(rig.problems()).toMatchObject([{ reason: null, message: expect.stringContaining("skipped 1 ") }]);
+  });
+
+  test("a log saved with a byte-order mark, CRLF, spaces and blank lines reads like a clean one", async () => {
+    const log = logWith(1, { zstd: false }).title("商店").endTurn().flush();
+    const clean = (await openRig(log.home)).sessions();
+    const lines = [log.header, ...log.events].map((row) => JSON.stringify(row, null, 1).replaceAll("\n", ""));
+    writeFileSync(log.path, `\uFEFF${lines.join("\r\n\r\n")}\r\n`);
+    const rig = await openRig(log.home);
+    expect([rig.sessions(), rig.problems()]).toEqual([clean, []]);
+  });
+});
