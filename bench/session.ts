@@ -34,8 +34,12 @@ async function tokensOf(ledger: Ledger, id: string): Promise<number> {
     staleAfterMs: 2_700_000,
     countFailedAttempts: false,
   };
-  const book = new UsageBook({ ...options, now, sources: () => [] }, { session: { source: "dsh", id } });
-  await book.load(ledger);
+  const book = new UsageBook(
+    ledger,
+    { ...options, now, sources: () => [] },
+    { session: { source: "dsh", id } },
+  );
+  await book.load();
   const view = book.session({ source: "dsh", id });
   return (view?.lead?.total ?? 0) + (view?.subagentTotal?.total ?? 0);
 }

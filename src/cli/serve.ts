@@ -30,7 +30,7 @@ function stopSignal(): AbortSignal {
 
 async function openAsWriter(stateDir: string | null): Promise<Ledger> {
   const ledger = await Ledger.open(stateDir, LOCK_WAIT_MS);
-  if (ledger.writable) return ledger;
+  if (ledger.writable) return ledger.checked();
   throw new UserError(
     `Another agent-cost-exporter is writing to ${stateDir}. Stop it, or use another --state-dir.`,
   );
@@ -51,7 +51,7 @@ export async function serve(settings: Settings, log: Logger, otlp?: OtlpSettings
   const now = (): number => Date.now();
   const health = (): Health => collector.health();
   const ledger = await openAsWriter(settings.stateDir);
-  const usage = createBook(settings, health);
+  const usage = createBook(ledger, settings, health);
   const counters = new Counters(now);
   const progress = createProgress("Reading logs");
   const collector: Collector = await Collector.open({
@@ -62,8 +62,8 @@ export async function serve(settings: Settings, log: Logger, otlp?: OtlpSettings
     now,
     progress: progress.show,
     // A ledger in memory meets everything for the first time at each start, and counters must not.
-    onCommit: (changes) =>
-      usage.apply(changes, ledger, ledger.path !== null || health().ready ? counters : undefined),
+    onCommit: (changes, firstScan) =>
+      usage.apply(changes, firstScan && ledger.path === null ? undefined : counters),
   });
 
   const { budgets, staleAfterMs, detail } = settings;
@@ -75,7 +75,7 @@ export async function serve(settings: Settings, log: Logger, otlp?: OtlpSettings
     otlp &&
     (await (await import("../exporter/otlp.ts")).startPushing(otlp, exporter, settings.stateDir, log));
 
-  await usage.load(ledger, signal);
+  await usage.load(signal);
   if (!signal.aborted) await Promise.race([collector.start(), stopped]);
   progress.end();
   if (!signal.aborted) logFindings(log, health());

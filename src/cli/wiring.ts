@@ -1,5 +1,6 @@
 // Joins the parts in the two ways that one-shot commands need: scan, then load.
 import { Collector } from "../collector/collector.ts";
+import { UserError } from "../facts/errors.ts";
 import type { Health } from "../facts/health.ts";
 import type { Logger } from "../facts/logger.ts";
 import { Ledger } from "../ledger/ledger.ts";
@@ -20,13 +21,14 @@ export interface Scan {
 }
 
 export function createBook(
+  ledger: Ledger,
   settings: Settings,
   health: () => Health,
   scope?: UsageScope,
   now = (): number => Date.now(),
 ): UsageBook {
   const pricer = createPricer(settings);
-  return new UsageBook({ ...settings, pricer, now, sources: () => health().sources }, scope);
+  return new UsageBook(ledger, { ...settings, pricer, now, sources: () => health().sources }, scope);
 }
 
 /** Brings the ledger up to date, unless another process is doing so. */
@@ -43,6 +45,8 @@ export async function scanOnce(settings: Settings, log: Logger): Promise<Scan> {
   });
   if (ledger.writable) await collector.scanAll();
   progress.end();
+  const { ledgerError } = collector.health();
+  if (ledgerError !== null) throw new UserError(`${ledgerError}. Mend that, or use --no-state.`);
   return {
     ledger,
     scanned: ledger.writable,
@@ -55,7 +59,7 @@ export async function scanOnce(settings: Settings, log: Logger): Promise<Scan> {
 }
 
 export async function loadUsage(settings: Settings, scan: Scan, scope?: UsageScope): Promise<UsageBook> {
-  const book = createBook(settings, () => scan.health, scope);
-  await book.load(scan.ledger);
+  const book = createBook(scan.ledger, settings, () => scan.health, scope);
+  await book.load();
   return book;
 }

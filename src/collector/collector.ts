@@ -16,7 +16,8 @@ export interface CollectorOptions {
   logProblems: boolean;
   now(): number;
   progress(done: number, total: number): void;
-  onCommit?(changes: Changes): void;
+  /** `firstScan` holds until that source has been scanned in full. */
+  onCommit?(changes: Changes, firstScan: boolean): void;
 }
 
 /** How far the freshness that the ledger states may lag. */
@@ -28,7 +29,8 @@ export class Collector {
   readonly #followers: Follower[] = [];
   #ready = false;
   #closed = false;
-  #ledgerError: string | null = null;
+  /** Why the ledger refused the facts of these, until a later scan of theirs succeeds. */
+  readonly #refused = new Map<Follower, string>();
   #saved = { at: -Infinity, troubles: "" };
   #work: Promise<unknown> = Promise.resolve();
 
@@ -39,12 +41,13 @@ export class Collector {
       const definition = SOURCES.find(({ source }) => source === setting.source);
       if (!definition) throw new Error(`no reader for the source ${setting.source}`);
       const source = await definition.open(setting, {
-        store: collector.#store(setting.source),
+        store: collector.#store(setting.source, () => follower),
         log,
         now,
         progress,
       });
-      collector.#followers.push(new Follower(setting, source, now, logProblems ? log : undefined));
+      const follower: Follower = new Follower(setting, source, now, logProblems ? log : undefined);
+      collector.#followers.push(follower);
     }
     return collector;
   }
@@ -55,22 +58,21 @@ export class Collector {
 
   health(): Health {
     const sources = this.#followers.map((follower) => follower.health);
-    return { ready: this.#ready, ledgerError: this.#ledgerError, sources };
+    return { ready: this.#ready, ledgerError: [...this.#refused.values()][0] ?? null, sources };
   }
 
   /** Scans every source once. A source that fails shows in `health`. */
   async scanAll(): Promise<void> {
     this.#saveHealth();
     await (this.#work = Promise.all(this.#followers.map((follower) => follower.scan("all"))));
-    this.#ready = !this.#closed;
-    this.#saveHealth();
+    this.#afterScan();
   }
 
   /** Resolves after the first scan, and goes on scanning until `close`. */
   async start(): Promise<void> {
     for (const follower of this.#followers) follower.watch();
     await this.scanAll();
-    this.#work = Promise.all(this.#followers.map((follower) => follower.follow(() => this.#saveHealth())));
+    this.#work = Promise.all(this.#followers.map((follower) => follower.follow(() => this.#afterScan())));
   }
 
   async *refold(since: number): AsyncIterable<{ source: string; batch: Batch }> {
@@ -85,7 +87,7 @@ export class Collector {
     await this.#work;
   }
 
-  #store(source: string): FactStore {
+  #store(source: string, follower: () => Follower): FactStore {
     const { ledger, onCommit } = this.#options;
     return {
       marks: (prefix) => ledger.marks(source, prefix),
@@ -95,13 +97,21 @@ export class Collector {
         try {
           changes = ledger.commit(source, batch);
         } catch (error) {
-          this.#ledgerError = `cannot write to the ledger ${ledger.path ?? "in memory"}: ${messageOf(error)}`;
-          throw new Error(this.#ledgerError, { cause: error });
+          const message = `cannot write to the ledger ${ledger.path ?? "in memory"}: ${messageOf(error)}`;
+          this.#refused.set(follower(), message);
+          throw new Error(message, { cause: error });
         }
-        this.#ledgerError = null;
-        onCommit?.(changes);
+        onCommit?.(changes, follower().health.lastScanAt === null);
       },
     };
+  }
+
+  #afterScan(): void {
+    for (const follower of this.#refused.keys())
+      if (follower.health.error === null && !follower.scanning) this.#refused.delete(follower);
+    // A first scan that the ledger cut short would pass off part of the totals as the whole.
+    this.#ready ||= !this.#closed && this.#refused.size === 0;
+    this.#saveHealth();
   }
 
   #saveHealth(): void {

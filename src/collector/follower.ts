@@ -11,6 +11,7 @@ const RETRY_MS = 5000;
 export class Follower {
   readonly source: Source;
   health: SourceHealth;
+  scanning = false;
   readonly #log: Logger | undefined;
   readonly #now: () => number;
   #woken = false;
@@ -41,6 +42,7 @@ export class Follower {
     const before = this.health;
     const started = performance.now();
     let outcome: Partial<SourceHealth> = {};
+    this.scanning = true;
     try {
       await this.source.scan(extent);
       // Only a full scan can show that a source is back, or find what a failed one dropped.
@@ -49,6 +51,7 @@ export class Follower {
     } catch (error) {
       outcome = { error: messageOf(error) };
     }
+    this.scanning = false;
     this.health = { ...before, ...this.source.status(), ...outcome };
     if (this.#log && !this.#stopped) logChanges(this.#log, before, this.health);
   }

@@ -25,6 +25,12 @@ export function scalar(statement: Statement, ...parameters: unknown[]): unknown 
   return (statement.raw().get(parameters) as unknown[] | undefined)?.[0];
 }
 
+/** The same, where that is JSON. */
+export function parsed<Value>(statement: Statement, ...parameters: unknown[]): Value | undefined {
+  const json = scalar(statement, ...parameters);
+  return typeof json === "string" ? (JSON.parse(json) as Value) : undefined;
+}
+
 /** libsql's own wrapper hides the cause when SQLite has already rolled back, as it does on a full disk. */
 export function inTransaction<Result>(db: Connection, work: () => Result): Result {
   db.exec("BEGIN IMMEDIATE");
@@ -83,6 +89,8 @@ async function takeLock(path: string, waitMs: number): Promise<Connection | null
       lock.exec("PRAGMA journal_mode = MEMORY; BEGIN EXCLUSIVE");
       return lock;
     } catch (error) {
+      if (isDamage(error))
+        throw new UserError(`The lock file ${path} is damaged. It holds no data: delete it.`);
       if (codeOf(error) !== "SQLITE_BUSY") throw error;
       if (waited >= waitMs) return null;
       await sleep(LOCK_RETRY_MS);

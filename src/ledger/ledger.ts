@@ -1,3 +1,4 @@
+import { statSync } from "node:fs";
 import { messageOf } from "../facts/errors.ts";
 import type { Batch, InstallFact } from "../facts/facts.ts";
 import type { Health } from "../facts/health.ts";
@@ -5,6 +6,7 @@ import {
   damagedLedger,
   isDamage,
   openDatabase,
+  parsed,
   scalar,
   type Connection,
   type OpenDatabase,
@@ -23,6 +25,7 @@ export class Ledger {
   readonly #lock: Connection | null;
   readonly #records: RecordReader;
   readonly #state: Statement;
+  readonly #file: number | undefined;
   #writer: Writer | undefined;
 
   static async open(stateDir: string | null, lockWaitMs = 0): Promise<Ledger> {
@@ -39,11 +42,21 @@ export class Ledger {
     this.writable = writable;
     this.#db = db;
     this.#lock = lock;
+    this.#file = this.#fileAtPath();
     this.#records = new RecordReader(db);
     this.#state = db.prepare("SELECT state FROM cursors WHERE source = ? AND key = ?");
   }
 
+  /** Reads every page now, so that damage stops a start and not some later scan. */
+  checked(): this {
+    const verdict = this.query<string>("SELECT json_quote(quick_check) FROM pragma_quick_check(1)");
+    if (verdict !== "ok") throw damagedLedger(this.path, String(verdict).replace(/^\*.*\n/, ""));
+    return this;
+  }
+
   commit(source: string, batch: Batch): Changes {
+    if (this.#file !== this.#fileAtPath())
+      throw new Error("it was removed or replaced, so restart the collector");
     try {
       this.#writer ??= new Writer(this.#db);
       return this.#writer.commit(source, batch);
@@ -61,7 +74,7 @@ export class Ledger {
   }
 
   state(source: string, key: string): string | undefined {
-    return scalar(this.#state, source, key) as string | undefined;
+    return this.#explaining(() => scalar(this.#state, source, key) as string | undefined);
   }
 
   installs(): { source: string; install: InstallFact }[] {
@@ -78,12 +91,12 @@ export class Ledger {
     } catch (error) {
       throw this.#explain(error);
     } finally {
-      if (this.#db.inTransaction) this.#db.exec("COMMIT");
+      if (this.#db.inTransaction) this.#db.exec("ROLLBACK");
     }
   }
 
   recordsOf(source: string, ids: readonly string[]): SessionRecord[] {
-    return this.#records.named(source, ids);
+    return this.#explaining(() => this.#records.named(source, ids));
   }
 
   /** Root sessions whose id starts with `prefix`, and parents known only through their subagents. */
@@ -97,11 +110,7 @@ export class Ledger {
 
   /** Lets a process that cannot scan say how fresh and how complete the ledger is. */
   saveHealth(health: Health): void {
-    try {
-      this.#db.prepare("INSERT OR REPLACE INTO meta VALUES ('health', ?)").run([JSON.stringify(health)]);
-    } catch (error) {
-      throw this.#explain(error);
-    }
+    this.#db.prepare("INSERT OR REPLACE INTO meta VALUES ('health', ?)").run([JSON.stringify(health)]);
   }
 
   savedHealth(): Health | undefined {
@@ -110,12 +119,7 @@ export class Ledger {
 
   /** Runs SQL whose answer is one JSON value. For use within `src/ledger`. */
   query<Value>(sql: string, ...parameters: unknown[]): Value | undefined {
-    try {
-      const json = scalar(this.#db.prepare(sql), ...parameters);
-      return typeof json === "string" ? (JSON.parse(json) as Value) : undefined;
-    } catch (error) {
-      throw this.#explain(error);
-    }
+    return this.#explaining(() => parsed<Value>(this.#db.prepare(sql), ...parameters));
   }
 
   close(): void {
@@ -128,6 +132,19 @@ export class Ledger {
     this.#db.close();
     this.#lock?.exec("ROLLBACK");
     this.#lock?.close();
+  }
+
+  /** SQLite would go on writing to a file that was deleted, and all of that would be lost. */
+  #fileAtPath(): number | undefined {
+    return this.path === null ? undefined : statSync(this.path, { throwIfNoEntry: false })?.ino;
+  }
+
+  #explaining<Result>(read: () => Result): Result {
+    try {
+      return read();
+    } catch (error) {
+      throw this.#explain(error);
+    }
   }
 
   #explain(error: unknown): unknown {

@@ -1,5 +1,5 @@
 import type { CallFact, SessionFact, SnapshotFact, TurnFact } from "../facts/facts.ts";
-import { scalar, type Connection, type Statement } from "./database.ts";
+import { parsed, type Connection, type Statement } from "./database.ts";
 import { asJson, CALL_FIELDS, SESSION_FIELDS, SNAPSHOT_FIELDS, TURN_FIELDS } from "./tables.ts";
 
 /** All that the ledger has on one session. */
@@ -16,7 +16,7 @@ export interface SessionName {
   id: string;
 }
 
-/** Narrows a read to whole families (a root and all under it); with neither field, to nothing less than all. */
+/** Narrows a read to whole families (a root and all under it). With neither field it reads everything. */
 export interface Scope {
   /** Families with any activity from this time on. */
   since?: number | undefined;
@@ -79,10 +79,10 @@ export class RecordReader {
   }
 
   #refs(sql: string, ...parameters: unknown[]): number[] {
-    return JSON.parse(String(scalar(this.#db.prepare(sql), ...parameters))) as number[];
+    return parsed<number[]>(this.#db.prepare(sql), ...parameters) ?? [];
   }
 
   #read(refs: number[]): SessionRecord[] {
-    return JSON.parse(String(scalar(this.#records, JSON.stringify(refs)))) as SessionRecord[];
+    return parsed<SessionRecord[]>(this.#records, JSON.stringify(refs)) ?? [];
   }
 }

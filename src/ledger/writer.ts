@@ -1,5 +1,5 @@
 import type { Batch, CallFact, InstallFact, SessionFact, SnapshotFact, TurnFact } from "../facts/facts.ts";
-import { inTransaction, scalar, type Connection, type Statement } from "./database.ts";
+import { inTransaction, parsed, type Connection, type Statement } from "./database.ts";
 import { isCutTooEarly, mergeInstall, mergeSession, raiseSnapshot, replacesUntil } from "./merge.ts";
 import {
   asJson,
@@ -62,11 +62,6 @@ const SQL = {
   putCursor: `INSERT INTO cursors VALUES (?, ?, ?, ?)
     ON CONFLICT DO UPDATE SET mark = excluded.mark, state = excluded.state`,
 };
-
-function parsed<Value>(statement: Statement, ...parameters: unknown[]): Value | undefined {
-  const json = scalar(statement, ...parameters);
-  return typeof json === "string" ? (JSON.parse(json) as Value) : undefined;
-}
 
 /** Merges batches into the ledger, one transaction each. */
 export class Writer {

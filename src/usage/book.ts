@@ -10,7 +10,7 @@ import type { Family } from "./families.ts";
 import { Poster } from "./poster.ts";
 import { viewSession } from "./session-view.ts";
 import { SourceBook } from "./source-book.ts";
-import { dailySpend, windowSpend } from "./spend.ts";
+import { dailySpend, RECENT_MS, STEP_BACK_MS, windowSpend } from "./spend.ts";
 import type { DailySpend, SessionHead, SessionView, UsageReader, WindowSpend } from "./views.ts";
 
 export interface BookOptions {
@@ -42,6 +42,7 @@ const BASIS_NAMES: Record<PriceBasis, string> = {
 export class UsageBook implements UsageReader {
   readonly currency: string;
   readonly timezone: string;
+  readonly #ledger: Ledger;
   readonly #options: BookOptions;
   readonly #scope: UsageScope;
   readonly #span: { since: number; until: number };
@@ -50,19 +51,23 @@ export class UsageBook implements UsageReader {
   readonly #sources = new Map<string, SourceBook>();
   readonly #problemIndex = new WeakMap<readonly Problem[], Map<string | null, Problem[]>>();
   #heads: SessionHead[] | undefined;
+  /** The latest time by which charges were let go as too old for the sliding windows. */
+  #latestNow = 0;
 
-  constructor(options: BookOptions, scope: UsageScope = {}) {
+  constructor(ledger: Ledger, options: BookOptions, scope: UsageScope = {}) {
+    this.#ledger = ledger;
     this.currency = options.currency;
     this.timezone = options.timezone;
     this.#options = options;
     this.#scope = scope;
     this.#span = { since: scope.since ?? -Infinity, until: scope.until ?? Infinity };
     this.#calendar = new Calendar(options.timezone);
-    this.#poster = new Poster({ ...options, ...this.#span }, this.#calendar);
+    this.#poster = new Poster({ ...options, ...this.#span, now: () => this.#now() }, this.#calendar);
   }
 
   /** Reads the ledger, giving way to other work as it goes. Nothing may be committed meanwhile. */
-  async load(ledger: Ledger, signal?: AbortSignal): Promise<void> {
+  async load(signal?: AbortSignal): Promise<void> {
+    const ledger = this.#ledger;
     for (const { source, install } of ledger.installs())
       this.#source(source).installs.set(install.id, install);
     for (const page of ledger.records(this.#scope)) {
@@ -81,10 +86,10 @@ export class UsageBook implements UsageReader {
   }
 
   /** Follows a commit. What it newly recorded also goes to `counters`. */
-  apply(changes: Changes, ledger: Ledger, counters?: Counters): void {
-    const replacements =
-      changes.replaced.length > 0 ? ledger.recordsOf(changes.source, changes.replaced) : [];
-    this.#source(changes.source).apply(changes, replacements, counters);
+  apply(changes: Changes, counters?: Counters): void {
+    const source = this.#source(changes.source);
+    source.apply(changes, counters);
+    if (changes.replaced.length > 0) source.replace(this.#ledger.recordsOf(changes.source, changes.replaced));
     this.#heads = undefined;
   }
 
@@ -112,7 +117,13 @@ export class UsageBook implements UsageReader {
   }
 
   windows(): WindowSpend[] {
-    const now = this.#options.now();
+    const now = this.#now();
+    if (now < this.#latestNow - STEP_BACK_MS) {
+      this.#latestNow = now;
+      const records = [...this.#ledger.records({ ...this.#scope, since: now - RECENT_MS })].flat();
+      for (const [name, source] of this.#sources)
+        source.replace(records.filter((record) => record.source === name));
+    }
     return windowSpend(this.#families(), now, this.#calendar.dayOf(now));
   }
 
@@ -123,6 +134,12 @@ export class UsageBook implements UsageReader {
   estimateNote(): string {
     const used = Object.entries(BASIS_NAMES).filter(([basis]) => this.#poster.bases.has(basis as PriceBasis));
     return `Estimate from ${used.map(([, name]) => name).join(" and ") || "list prices"}, not an invoice.`;
+  }
+
+  #now(): number {
+    const now = this.#options.now();
+    this.#latestNow = Math.max(this.#latestNow, now);
+    return now;
   }
 
   *#families(): Generator<Family> {

@@ -37,7 +37,17 @@ export class SourceBook {
     for (const turn of root.snapshots?.keys() ?? []) this.#share(root, turn);
   }
 
-  apply(changes: Changes, replacements: readonly SessionRecord[], counters: Counters | undefined): void {
+  /** Takes sessions again as the ledger has them, in place of what was booked for them. */
+  replace(records: readonly SessionRecord[]): void {
+    const roots = records
+      .map((record) => this.restore(record))
+      .map(
+        (account) => (account.fact.parent !== null && this.families.account(account.fact.parent)) || account,
+      );
+    for (const root of new Set(roots)) this.shareAll(root);
+  }
+
+  apply(changes: Changes, counters: Counters | undefined): void {
     for (const install of changes.installs) {
       this.installs.set(install.id, install);
       for (const account of this.families.accounts())
@@ -62,11 +72,6 @@ export class SourceBook {
       reshare(root, snapshot.turn);
     }
     for (const [root, turns] of toShare) for (const turn of turns) this.#share(root, turn, counters);
-
-    for (const account of replacements.map((record) => this.restore(record))) {
-      const { parent } = account.fact;
-      this.shareAll((parent !== null && this.families.account(parent)) || account);
-    }
   }
 
   #touch(id: string): Account {

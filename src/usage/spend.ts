@@ -56,8 +56,11 @@ export function dailySpend(families: Iterable<Family>, days: ReadonlySet<string>
 /** A writer's clock may run a little ahead of ours. What is further ahead waits for its time. */
 const CLOCK_SKEW_MS = 5 * 60_000;
 
-/** How long a charge is kept by itself: the longest sliding window, and room for our clock to step back. */
-export const RECENT_MS = DAY_MS + 2 * HOUR_MS;
+/** How far our clock may step back before the sliding windows lack charges that were let go. */
+export const STEP_BACK_MS = 2 * HOUR_MS;
+
+/** How long a charge is kept by itself. */
+export const RECENT_MS = DAY_MS + STEP_BACK_MS;
 
 export function windowSpend(families: Iterable<Family>, now: number, today: string): WindowSpend[] {
   const sheet = new Sheet<Window>();

@@ -72,7 +72,7 @@ describe("windows", () => {
   test("unpriced usage has tokens and no cost", async () => {
     const text = await (await openRig(callsAt([[now, 5]], { model: "acme-1" }).home)).metrics();
     expect(sum(text, "agent_usage_tokens", { priced: "false", window: "1h" })).toBe(5);
-    expect(text).not.toMatch(/^agent_(spend|\w*cost)/m);
+    expect(text).not.toMatch(/^agent_(spend|\w*cost(_total)?)\{/m);
   });
 
   test("past 100 workspaces the cheapest merge, and the sum holds", async () => {

@@ -32,7 +32,7 @@ export async function openRig(home, { now = SATURDAY + MINUTE, stateDir = null, 
   const clock = () => rig.now;
   const health = () => collector.health();
   const ledger = await Ledger.open(stateDir);
-  const usage = createBook(settings, health, settings.scope, clock);
+  const usage = createBook(ledger, settings, health, settings.scope, clock);
   const counters = new Counters(clock);
   const collector = await Collector.open({
     ledger,
@@ -41,7 +41,7 @@ export async function openRig(home, { now = SATURDAY + MINUTE, stateDir = null, 
     logProblems: false,
     now: clock,
     progress() {},
-    onCommit: (changes) => usage.apply(changes, ledger, counters),
+    onCommit: (changes) => usage.apply(changes, counters),
   });
   let closing;
   Object.assign(rig, {
@@ -59,7 +59,7 @@ export async function openRig(home, { now = SATURDAY + MINUTE, stateDir = null, 
     close: () => (closing ??= collector.close().then(() => ledger.close())),
   });
   onTestFinished(rig.close);
-  await usage.load(ledger);
+  await usage.load();
   await rig.scan();
   return rig;
 }

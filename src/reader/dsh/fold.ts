@@ -109,7 +109,7 @@ export function readsData(type: string): boolean {
   return OWN.has(type) && type !== "step/end" && type !== "llm/retry";
 }
 
-/** How far ahead of our clock an event may be and still date the session's activity. */
+/** How far ahead of our clock, and of its file's, an event may be and still date the session's activity. */
 const CLOCK_SKEW_MS = 5 * 60_000;
 
 export class Fold {
@@ -117,18 +117,18 @@ export class Fold {
   state: FoldState | null;
   /** Rows that were not JSON, or held values that cannot be true. */
   skipped = 0;
-  readonly #now: number;
+  readonly #latest: number;
   readonly #writtenAt: number;
 
   constructor(state: FoldState | null, now: number, writtenAt: number) {
     this.state = state;
-    this.#now = now;
+    this.#latest = Math.max(now, writtenAt) + CLOCK_SKEW_MS;
     this.#writtenAt = Math.min(Math.floor(writtenAt), now);
   }
 
   /** A time from far ahead would keep a session running, and first in every list, until it came. */
   plausible(time: number): number {
-    return time > this.#now + CLOCK_SKEW_MS ? this.#writtenAt : time;
+    return time > this.#latest ? this.#writtenAt : time;
   }
 
   /** Takes a parsed line; `undefined` stands for one that is not JSON. */

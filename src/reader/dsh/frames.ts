@@ -52,3 +52,19 @@ export function frameEnd(file: ByteSource, start: number): number | undefined {
   position += descriptor & 4 ? 4 : 0;
   return position <= file.size ? position : undefined;
 }
+
+const MAGIC_BYTES = Buffer.from([0x28, 0xb5, 0x2f, 0xfd]);
+const SEARCHED_BYTES = 512 << 10;
+
+/** A damaged length makes a frame look torn, but no torn frame has a whole one at the end of the file. */
+export function checkTornTail(file: ByteSource, start: number): void {
+  const from = Math.max(start + 1, file.size - SEARCHED_BYTES);
+  const last = file.view(from, SEARCHED_BYTES).lastIndexOf(MAGIC_BYTES);
+  let end: number | undefined;
+  try {
+    end = last < 0 ? undefined : frameEnd(file, from + last);
+  } catch (error) {
+    if (!(error instanceof Unreadable)) throw error;
+  }
+  if (end === file.size) throw corrupt("a frame runs into those after it", start);
+}

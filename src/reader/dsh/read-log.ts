@@ -5,7 +5,7 @@ import { emptyBatch, type Batch } from "../../facts/facts.ts";
 import { FileWindow, type ByteSource } from "./file-window.ts";
 import { FOLD_VERSION, type FoldState } from "./fold-state.ts";
 import { Fold } from "./fold.ts";
-import { frameEnd } from "./frames.ts";
+import { checkTornTail, frameEnd } from "./frames.ts";
 import { checkFormat } from "./header.ts";
 import { isAbsent, type LogName } from "./layout.ts";
 import type { FrameDecoder } from "./libzstd.ts";
@@ -90,7 +90,7 @@ function feedFrames(
 ): void {
   for (let start = pass.offset; start < limit;) {
     const end = frameEnd(file, start);
-    if (end === undefined) return;
+    if (end === undefined) return checkTornTail(file, start);
     pass.overran = true;
     decode(file, start, end, (chunk) => lines.push(chunk));
     start = end;

@@ -28,6 +28,8 @@ export class DshSource implements Source {
   readonly #recorder: Recorder;
   readonly #changed = new Set<string>();
   #root: string | undefined;
+  /** The location has been seen to hold a `sessions` folder. */
+  #isHome = false;
   #rootProblems: Problem[] = [];
   #found: Record<string, number> = {};
   #wake: (() => void) | undefined;
@@ -89,7 +91,10 @@ export class DshSource implements Source {
     let root: string | undefined;
     let listing = { folders: [] as string[], problems: [] as Problem[] };
     try {
-      root = findRoot(location, named);
+      // An empty mount point must not pass for a sessions folder with no sessions.
+      const inside = findRoot(location, false);
+      this.#isHome ||= inside !== undefined;
+      root = this.#isHome ? inside : findRoot(location, named);
       if (root !== undefined) listing = listSessions(root);
     } catch (error) {
       throw new Error(`cannot read ${root ?? location}: ${faultOf(error, root ?? location).message}`, {
@@ -108,6 +113,8 @@ export class DshSource implements Source {
     this.#rootProblems = listing.problems;
     this.#recorder.keepProblemsOf(listing.folders);
     this.sweepMs = Math.max(MIN_SWEEP_MS, listing.folders.length * SWEEP_MS_PER_SESSION);
+    if (root === undefined && this.#isHome)
+      throw new Error(`${join(location, "sessions")} is gone: was it unmounted?`);
     if (root === undefined && named) throw new Error(`${location} does not exist, or is not a folder`);
     return listing.folders;
   }

@@ -50,7 +50,7 @@ export async function openReader(
       ledger.close();
     },
   };
-  reader.book = new UsageBook({
+  reader.book = new UsageBook(ledger, {
     pricer: createPricer({ currency, prices, routes: {} }),
     currency,
     timezone: "UTC",
@@ -59,7 +59,7 @@ export async function openReader(
     now,
     sources: () => [reader.health],
   });
-  await reader.book.load(ledger);
+  await reader.book.load();
   const collector = await Collector.open({
     ledger,
     sources: [{ source: "deerflow", location: folder, named: true, options }],
@@ -69,7 +69,7 @@ export async function openReader(
     progress: () => {},
     onCommit(changes) {
       reader.commits++;
-      reader.book.apply(changes, ledger);
+      reader.book.apply(changes);
     },
   });
   reader.collector = collector;
