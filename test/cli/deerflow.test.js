@@ -1,0 +1,38 @@
+import { expect, test } from "vitest";
+import { Gateway } from "../deerflow/support/gateway.js";
+import { run } from "../support/processes.js";
+import { scratch } from "../support/scratch.js";
+
+// Per million tokens in and out, DeerFlow's config prices `big` at $10 and $20, and `small` at $1 and $2.
+const gateway = new Gateway(scratch());
+gateway.simpleRun("first");
+gateway.run("second", { at: 60, models: { "big-1": [1000, 0], "small-1": [3000, 0] }, subagents: 3000 });
+gateway.stop();
+
+const command = (...args) => run([...args, "--deerflow", gateway.folder, "--no-state", "--timezone", "UTC"]);
+
+test("subagent usage that no task accounts for has a row, so the rows add up", async () => {
+  const { stdout } = await command("report", "--currency", "USD");
+  expect(stdout).toMatch(
+    /Turn 2 · 10:01 · unlisted subagents +3\.0k tokens.*\n +Not attributed to a listed subagent +3\.0k/,
+  );
+
+  const csv = (await command("report", "--currency", "USD", "--csv")).stdout;
+  const [heading, ...rows] = csv
+    .trim()
+    .split("\r\n")
+    .map((line) => line.split(","));
+  const column = (name) => rows.map((row) => row[heading.indexOf(name)]);
+  expect(column("total")).toEqual(["1100", "550", "1000", "3000"]);
+  expect(column("cost").reduce((sum, cost) => sum + Number(cost), 0)).toBeCloseTo(0.0256, 10);
+});
+
+test("prices declared in USD are pointed out while the currency is CNY", async () => {
+  expect((await command("report")).stderr).toContain("No CNY price for small, big; --currency USD has one");
+});
+
+test("doctor --verify compares the cumulative figures", async () => {
+  const { code, stdout } = await command("doctor", "--verify", "--currency", "USD");
+  expect(stdout).toMatch(/The ledger has all that the sources hold\n.* [1-9]\d* cumulative figures/);
+  expect(code).toBe(0);
+});
