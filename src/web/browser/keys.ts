@@ -1,26 +1,28 @@
 // Shortcuts, on top of Tab and Enter: `/` to search, and the arrows within and between the list and the panel.
-import { isVisible } from "./dom.ts";
 
 const SEARCH = "input[type=search]";
+const IN_PANEL = "#panel, summary";
 
-function all(selector: string): HTMLElement[] {
-  return [...document.querySelectorAll<HTMLElement>(selector)].filter(isVisible);
+function visible(selector: string): HTMLElement[] {
+  return [...document.querySelectorAll<HTMLElement>(selector)].filter((found) => found.checkVisibility());
 }
 
 function destination(key: string, from: HTMLElement): HTMLElement | undefined {
-  const column = all(from.matches("summary, #panel") ? "#panel, summary" : `${SEARCH}, .entry`);
+  const column = visible(from.matches(IN_PANEL) ? IN_PANEL : `${SEARCH}, .entry`);
   const place = column.indexOf(from);
   switch (key) {
     case "/":
-      return from.matches(SEARCH) ? undefined : all(SEARCH)[0];
+      return from.matches(SEARCH) ? undefined : visible(SEARCH)[0];
     case "ArrowDown":
       return place < 0 ? undefined : column[place + 1];
     case "ArrowUp":
       return column[place - 1];
     case "ArrowRight":
-      return from.matches(".entry") ? all("summary")[0] : undefined;
+      return from.matches(".entry") ? visible("summary")[0] : undefined;
     case "ArrowLeft":
-      return from.matches("summary") ? (all(".entry[aria-current=true]")[0] ?? all(".entry")[0]) : undefined;
+      return from.matches(IN_PANEL)
+        ? (visible(".entry[aria-current=true]")[0] ?? visible(".entry")[0])
+        : undefined;
     default:
       return undefined;
   }

@@ -1,23 +1,27 @@
 // Keeps the page current, and follows its links and its search without reloading it.
-import { element, isVisible } from "./dom.ts";
 import { patch } from "./patch.ts";
 
 const POLL_MS = 2000;
 const PATIENCE_MS = 15_000;
 const TYPING_PAUSE_MS = 150;
 
+/** An element that the page is known to have. */
+function element(selector: string): HTMLElement {
+  const found = document.querySelector<HTMLElement>(selector);
+  if (!found) throw new Error(`The page has no ${selector}`);
+  return found;
+}
+
 const main = element("main");
 const trouble = element("#trouble");
-const timeOfDay = new Intl.DateTimeFormat("en", { timeStyle: "medium", hourCycle: "h23" });
 
 /** The view that updates ask for. */
 let wanted = main.dataset.live ?? location.search;
-let updatedAt = new Date();
 let latest = new AbortController();
 let timer = 0;
 
 function report(problem: string | null): void {
-  const time = timeOfDay.format(updatedAt);
+  const { time } = main.dataset;
   const text = problem === null ? "" : `${problem} What you see is from ${time}. Trying again…`;
   element("#updated").textContent = `Updated ${time}`;
   trouble.hidden = problem === null;
@@ -56,7 +60,6 @@ async function update(): Promise<boolean> {
   patch(main, page.querySelector("main") ?? main);
   document.title = page.title;
   wanted = main.dataset.live ?? wanted;
-  updatedAt = new Date();
   report(null);
   return true;
 }
@@ -65,21 +68,27 @@ function updateIfSeen(): void {
   if (!document.hidden) void update();
 }
 
-/** Shows another view, and brings the focus along if what had it is no longer on the screen. */
-async function go(search: string): Promise<void> {
-  const [panelBefore, listBefore] = ["#panel", ".entry"].map((part) => main.querySelector(part));
-  const left = main.querySelector<HTMLElement>(".entry[aria-current=true]");
-  const focused = document.activeElement;
-  wanted = search;
+function reveal(part: Element): void {
+  if (part.getBoundingClientRect().top < 0) part.scrollIntoView();
+}
+
+/** Shows another view. When a link led there, the focus and the scroll position go where it promised. */
+async function go(query: string, link?: Element): Promise<void> {
+  const leftEntry = main.querySelector<HTMLElement>(".entry[aria-current=true]");
+  const [opens, returns, pages] = [".entry", ".back", ".pager a"].map((kind) => link?.matches(kind));
+  wanted = query;
   if (!(await update())) return;
   main.querySelector("form")?.reset();
-  if (main.querySelector(".entry") !== listBefore) main.querySelector(".sessions ul")?.scrollTo(0, 0);
-  const panel = main.querySelector<HTMLElement>("#panel");
-  const seesPanel = panel !== null && isVisible(panel);
-  const lostFocus = focused !== null && !isVisible(focused);
-  if (lostFocus) (seesPanel ? panel : left)?.focus({ preventScroll: seesPanel });
-  const isOther = panel !== panelBefore || (lostFocus && focused.matches(".entry"));
-  if (seesPanel && isOther && panel.getBoundingClientRect().top < 0) panel.scrollIntoView();
+  if (opens) {
+    element("#panel").focus({ preventScroll: true });
+    reveal(element("#panel"));
+  } else if (returns) {
+    leftEntry?.focus();
+  } else if (pages) {
+    element(".sessions ul").scrollTo(0, 0);
+    main.querySelector<HTMLElement>(".entry")?.focus({ preventScroll: true });
+    reveal(element(".sessions"));
+  }
 }
 
 function search(form: HTMLFormElement, pause: number): void {
@@ -97,11 +106,12 @@ function search(form: HTMLFormElement, pause: number): void {
 }
 
 document.addEventListener("click", (event) => {
-  const href = event.target instanceof Element && event.target.closest("a[href^='?']")?.getAttribute("href");
-  if (!href || event.ctrlKey || event.metaKey || event.shiftKey || event.altKey) return;
+  const link = event.target instanceof Element ? event.target.closest("a[href^='?']") : null;
+  if (!link || event.ctrlKey || event.metaKey || event.shiftKey || event.altKey) return;
   event.preventDefault();
-  if (href !== (location.search || "?")) history.pushState(null, "", href);
-  void go(href);
+  const query = link.getAttribute("href") ?? "?";
+  if (query !== (location.search || "?")) history.pushState(null, "", query);
+  void go(query, link);
 });
 main.addEventListener("input", ({ target }) => {
   if (target instanceof HTMLInputElement && target.form) search(target.form, TYPING_PAUSE_MS);

@@ -10,6 +10,7 @@ import { link, type Place } from "./place.ts";
 import { spend } from "./spend.ts";
 
 const NAME = "Agent cost";
+const STYLE_SHEETS = ["frame", "marks", "spend", "sessions", "panel", "row"];
 
 interface Content {
   body: Html;
@@ -19,17 +20,16 @@ interface Content {
   status?: 404;
 }
 
-function content(figures: Figures, asked: Place): Content {
+function content(figures: Figures, asked: Place, locale: Locale): Content {
   const { usage } = figures;
   const health = figures.health();
   if (!health.ready) return { body: firstScan(health), live: asked };
-  if (usage.heads().length === 0)
-    return { body: html`${warnings(health)} ${noSessions(health)}`, live: asked };
+  if (usage.heads().length === 0) {
+    // The list of places says which are down.
+    const sources = health.sources.map((source) => ({ ...source, error: null }));
+    return { body: html`${warnings({ ...health, sources })} ${noSessions(health)}`, live: asked };
+  }
 
-  const locale: Locale = {
-    currency: usage.currency,
-    now: DateTime.fromMillis(Date.now(), { zone: usage.timezone }),
-  };
   const chosen = Boolean(asked.session) && !asked.preview;
   const place = chosen ? asked : { q: asked.q, page: asked.page };
   const list = sessionsAt(usage, place);
@@ -47,7 +47,9 @@ function content(figures: Figures, asked: Place): Content {
 
 /** The whole page. Its script fetches this again and patches `main`, so there is one renderer. */
 export function renderPage(figures: Figures, place: Place): { page: Html; status: 200 | 404 } {
-  const { body, live, title, status = 200 } = content(figures, place);
+  const { currency, timezone } = figures.usage;
+  const now = DateTime.fromMillis(Date.now(), { zone: timezone, locale: "en" });
+  const { body, live, title, status = 200 } = content(figures, place, { currency, now });
   const page = html`<!doctype html>
     <html lang="en">
       <head>
@@ -56,10 +58,7 @@ export function renderPage(figures: Figures, place: Place): { page: Html; status
         <meta name="color-scheme" content="light dark" />
         <title>${title ? `${NAME} · ${title}` : NAME}</title>
         <link rel="icon" href="static/icon.svg" />
-        <link rel="stylesheet" href="static/frame.css" />
-        <link rel="stylesheet" href="static/spend.css" />
-        <link rel="stylesheet" href="static/sessions.css" />
-        <link rel="stylesheet" href="static/panel.css" />
+        ${STYLE_SHEETS.map((name) => html`<link rel="stylesheet" href="static/${name}.css" />`)}
         <script type="module" src="static/live.js"></script>
         <script type="module" src="static/keys.js"></script>
       </head>
@@ -77,7 +76,7 @@ export function renderPage(figures: Figures, place: Place): { page: Html; status
           ${mark("error")}
           <p></p>
         </div>
-        <main data-live="${link(live)}">${body}</main>
+        <main data-live="${link(live)}" data-time="${now.toFormat("HH:mm:ss ZZZZ")}">${body}</main>
       </body>
     </html>`;
   return { page, status };

@@ -51,12 +51,20 @@ export function warnings({ ledgerError, sources }: Health): Html {
       error &&
       notice(
         "error",
-        html`<b>A ${source} source is down</b>, so its figures stand still. ${isolated(error)}`,
+        html`<b>A ${source} source is down</b>, so its figures stand still.
+          <p class="cause">${isolated(error)}</p>`,
       ),
   );
   const unreadable = sources.flatMap(({ problems }) => problems).filter(({ reason }) => reason).length;
   return html`<div class="warnings">
-    ${ledgerError && notice("error", html`<b>New usage cannot be saved.</b> ${isolated(ledgerError)}`)}
+    ${
+      ledgerError &&
+      notice(
+        "error",
+        html`<b>New usage cannot be saved.</b>
+          <p class="cause">${isolated(ledgerError)}</p>`,
+      )
+    }
     ${down}
     ${
       unreadable > 0 &&

@@ -11,7 +11,7 @@ import {
   usageText,
 } from "../../usage/display.ts";
 import type { ModelTally, SessionView, SubagentView, TurnView } from "../../usage/views.ts";
-import { clock, isolated, notice, pill, sessionName, type Html, type Locale } from "./parts.ts";
+import { clock, isolated, notice, phrases, pill, sessionName, type Html, type Locale } from "./parts.ts";
 import { link, TURNS_AT_ONCE, type Place } from "./place.ts";
 import { row, type Row } from "./row.ts";
 
@@ -19,9 +19,9 @@ function modelNames(models: ModelTally[]): string {
   return [...new Set(models.map(({ model }) => model))].join(", ");
 }
 
-function duration({ status, startedAt, endedAt, lastActivityAt }: SubagentView, { now }: Locale): string {
-  const end = status === "running" ? now.toMillis() : (endedAt ?? lastActivityAt);
-  return Duration.fromMillis(Math.max(0, end - startedAt)).toFormat("h:mm:ss");
+function duration({ status, startedAt, endedAt }: SubagentView, { now }: Locale): string | null {
+  const end = status === "running" ? now.toMillis() : endedAt;
+  return end === null ? null : Duration.fromMillis(Math.max(0, end - startedAt)).toFormat("h:mm:ss");
 }
 
 function subagentRows({ subagents }: TurnView, locale: Locale): Row[] {
@@ -138,8 +138,8 @@ export function panel(session: SessionView, note: string, place: Place, locale: 
       <p class="facts">
         ${workspace && html`${isolated(workspace)} ·`} ${source} · <code>${isolated(id)}</code>
       </p>
-      <p class="summary">${summaryLine(session, locale.currency)}</p>
-      ${lead && html`<p class="besides">Besides that, the lead agent used ${usageText(lead, locale.currency)}</p>`}
+      <p class="summary">${phrases(summaryLine(session, locale.currency))}</p>
+      ${lead && html`<p class="besides">${phrases(`Plus the lead agent: ${usageText(lead, locale.currency)}`)}</p>`}
     </header>
     ${notices(session)} ${turns.map((turn) => turnSection(turn, session, locale))}
     ${earlier > 0 && html`<a class="earlier" href="${more}">Show more of ${plural(earlier, "earlier turn")}</a>`}

@@ -61,6 +61,11 @@ export function isolated(text: string): Html {
   return html`<bdi>${text}</bdi>`;
 }
 
+/** A line of the form `a · b` that wraps only between its parts. */
+export function phrases(line: string): Html {
+  return html`${line.split(/(?<= ·) /).map((part) => html`<span class="phrase">${part}</span> `)}`;
+}
+
 export function mark(shape: Mark): Html {
   return html`<svg class="mark" data-mark="${shape}" aria-hidden="true"><use href="#${shape}" /></svg>`;
 }

@@ -4,7 +4,7 @@ import { costText, money, tokenCount, unpricedText } from "../../usage/display.t
 import { sumUsage } from "../../usage/tally.ts";
 import { WINDOWS, type DailySpend, type Window, type WindowSpend } from "../../usage/views.ts";
 import type { Figures } from "../options.ts";
-import { mark, type Html } from "./parts.ts";
+import { mark, phrases, type Html } from "./parts.ts";
 
 const CHART_DAYS = 30;
 const WINDOW_NAMES: Record<Window, string> = {
@@ -41,7 +41,6 @@ function windowCard(window: Window, rows: WindowSpend[], { usage, budgets }: Fig
   const facts = [
     total ? `${tokenCount(total.total)} tokens` : "No usage reported",
     subagents && `subagents ${costText(subagents, currency, 2)}`,
-    unpricedText(total),
   ];
   let standing = html`<p class="budget">No budget set</p>`;
   if (budget !== undefined) {
@@ -53,7 +52,8 @@ function windowCard(window: Window, rows: WindowSpend[], { usage, budgets }: Fig
   return html`<section class="card" data-key="${window}" aria-label="${WINDOW_NAMES[window]}">
     <h2>${WINDOW_NAMES[window]}</h2>
     <p class="amount">${total ? costText(total, currency, 2) : "–"}</p>
-    <p class="facts">${facts.filter(Boolean).join(" · ")}</p>
+    <p class="facts">${phrases(facts.filter(Boolean).join(" · "))}</p>
+    <p class="facts">${unpricedText(total)}</p>
     ${standing}
   </section>`;
 }
