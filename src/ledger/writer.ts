@@ -34,6 +34,8 @@ interface Entry {
   ignored?: boolean;
   /** The keys of the calls that a replacement removed. */
   removed?: Set<string>;
+  /** The latest value of each figure, for the turns that the batch has snapshots of. */
+  figures?: Map<string, Map<string, SnapshotFact>>;
 }
 
 const SQL = {
@@ -53,8 +55,8 @@ const SQL = {
   turn: `SELECT ${asJson("turns", TURN_FIELDS, "'session', ?3")} FROM turns WHERE session = ?1 AND key = ?2`,
   addCall: `INSERT INTO calls (session, ${columns(CALL_FIELDS)}) VALUES (?, ${placeholders(CALL_FIELDS)})
     ON CONFLICT DO NOTHING`,
-  figure: `SELECT ${asJson("snapshots", SNAPSHOT_FIELDS)} FROM snapshots
-    WHERE session = ? AND turn = ? AND scope = ? AND subject = ? ORDER BY ordinal DESC LIMIT 1`,
+  figures: `SELECT json_group_array(${asJson("snapshots", SNAPSHOT_FIELDS)}) FROM
+    (SELECT * FROM snapshots WHERE session = ? AND turn = ? ORDER BY ordinal) snapshots`,
   addSnapshot: `INSERT INTO snapshots (session, ${columns(SNAPSHOT_FIELDS)})
     VALUES (?, ${placeholders(SNAPSHOT_FIELDS)})`,
   install: "SELECT config FROM installs WHERE source = ? AND id = ?",
@@ -62,6 +64,10 @@ const SQL = {
   putCursor: `INSERT INTO cursors VALUES (?, ?, ?, ?)
     ON CONFLICT DO UPDATE SET mark = excluded.mark, state = excluded.state`,
 };
+
+function figureKey({ scope, subject }: SnapshotFact): string {
+  return `${scope} ${subject}`;
+}
 
 /** Merges batches into the ledger, one transaction each. */
 export class Writer {
@@ -145,10 +151,18 @@ export class Writer {
     return added && !removed?.has(fact.key) ? fact : undefined;
   }
 
-  #addSnapshot({ ref }: Entry, fact: SnapshotFact): SnapshotFact | undefined {
-    const stored = parsed<SnapshotFact>(this.#sql.figure, ref, fact.turn, fact.scope, fact.subject);
-    const raised = raiseSnapshot(stored, fact);
-    if (raised) this.#sql.addSnapshot.run([ref, ...valuesOf(raised, SNAPSHOT_FIELDS)]);
+  #addSnapshot(entry: Entry, fact: SnapshotFact): SnapshotFact | undefined {
+    const { ref } = entry;
+    entry.figures ??= new Map();
+    let figures = entry.figures.get(fact.turn);
+    if (!figures) {
+      const stored = parsed<SnapshotFact[]>(this.#sql.figures, ref, fact.turn) ?? [];
+      entry.figures.set(fact.turn, (figures = new Map(stored.map((each) => [figureKey(each), each]))));
+    }
+    const raised = raiseSnapshot(figures.get(figureKey(fact)), fact);
+    if (!raised) return undefined;
+    this.#sql.addSnapshot.run([ref, ...valuesOf(raised, SNAPSHOT_FIELDS)]);
+    figures.set(figureKey(fact), raised);
     return raised;
   }
 
