@@ -1,5 +1,6 @@
 // `npm run bench` runs every section but the soak; `npm run bench -- scan soak` runs those named.
 import { availableParallelism, cpus } from "node:os";
+import { deerflow } from "./deerflow.ts";
 import { frame, scale, scan } from "./scans.ts";
 import { idle, live, scrape, soak } from "./serving.ts";
 import { session } from "./session.ts";
@@ -12,6 +13,7 @@ const SECTIONS: Record<string, () => void | Promise<void>> = {
   idle,
   scale,
   frame,
+  deerflow,
   soak,
 };
 

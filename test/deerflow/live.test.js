@@ -3,7 +3,7 @@ import { join } from "node:path";
 import fc from "fast-check";
 import { beforeAll, beforeEach, describe, expect, onTestFinished, test } from "vitest";
 import { sum } from "../support/exposition.js";
-import { eventually, serve } from "../support/processes.js";
+import { eventually, reportJson, run as runProgram, serve } from "../support/processes.js";
 import { scratch } from "../support/scratch.js";
 import { ai, API_KEY, Gateway, result, T0, usage } from "./support/gateway.js";
 import { openReader, read } from "./support/reader.js";
@@ -97,6 +97,14 @@ describe.runIf(redisProgram())("with Redis", () => {
       { status: "interrupted", model: "small", usage: { total: 220 }, endedAt: T0 + 7000 },
     ]);
     expect(reader.totals()).toEqual([1320]);
+  });
+
+  test("`report` takes live usage, and `doctor --verify` accepts it", async () => {
+    const args = ["--deerflow", startedRun().folder, "--state-dir", scratch(), "--currency", "USD"];
+    await publish(7, event("running", "a", usage(200, 20)));
+    expect((await reportJson(args, { now: T0 + 60_000 })).totals.total).toBe(1320);
+    const doctor = await runProgram(["doctor", "--verify", ...args], { now: T0 + 60_000 });
+    expect(doctor).toMatchObject({ code: 0, stdout: expect.not.stringContaining("hunter2") });
   });
 
   test("any entry keeps a run's tasks from going stale", async () => {

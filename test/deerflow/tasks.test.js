@@ -80,6 +80,23 @@ describe("a task's life", () => {
     ]);
   });
 
+  test("a task that ends before its sibling is dated by the row, even if its result comes first", async () => {
+    const gateway = new Gateway(scratch());
+    gateway.run("r", { status: "running", updated: 3 });
+    gateway.write(1, [ai("m1", lead, ["a", "b"])]);
+    const reader = await read(gateway.folder);
+    gateway.write(2, [result("a", usage(500, 50))]);
+    await reader.scan();
+    gateway.run("r", { status: "running", updated: 70 });
+    await reader.scan();
+    gateway.write(2, [result("b", usage(50, 5))]);
+    gateway.write(300, [ai("m2", lead)]);
+    gateway.run("r", { updated: 310 });
+    expect((await reader.scan()).thread().subagents.map(({ endedAt }) => endedAt - T0)).toEqual([
+      70_000, 300_000,
+    ]);
+  });
+
   test("a call that the limit drops never shows, whenever the poll comes", async () => {
     const gateway = new Gateway(scratch());
     gateway.run("r", { status: "running" });

@@ -9,7 +9,6 @@ import type { Database, Query, Row, Transaction } from "./database.ts";
 const ATTEMPTS = 5;
 const RETRY_MS = 60;
 const PASSING = /^SQLITE_(BUSY|LOCKED|PROTOCOL|READONLY|CANTOPEN)/;
-const utf8 = new TextDecoder();
 
 /** A failure that another attempt may not meet. */
 class Disturbed extends Error {}
@@ -52,14 +51,18 @@ export class SqliteDatabase implements Database, Transaction {
   }
 
   async rows<Name extends string>(query: Query<Name>, ...parameters: string[]): Promise<Row<Name>[]> {
-    // libsql aborts the process on text that is not UTF-8, so text crosses over as bytes.
+    // All rows cross over as two blobs: each call into libsql is dear, and it aborts the process on
+    // text that is not UTF-8.
     const values = Object.entries(query.select).map(([name, sql]) => `'${name}', CAST(${sql} AS TEXT)`);
-    const text = `CAST(json_object(${values.join()}) AS BLOB) AS text`;
-    const sql = `SELECT ${text}, CAST(${query.bytes ?? "NULL"} AS BLOB) AS bytes FROM ${query.from}`;
-    const rows = this.#run(sql, parameters) as { text: ArrayBuffer; bytes: ArrayBuffer | null }[];
-    return rows.map(({ text, bytes }) => {
-      const row = JSON.parse(utf8.decode(text)) as Row<Name>;
-      row.bytes = bytes && new Uint8Array(bytes);
+    const sql = `SELECT
+      CAST('[' || coalesce(group_concat('[' || fields || ',' || coalesce(length(bytes), 'null') || ']'), '') || ']' AS BLOB),
+      CAST(coalesce(group_concat(bytes, ''), '') AS BLOB)
+      FROM (SELECT json_object(${values.join()}) AS fields, CAST(${query.bytes ?? "NULL"} AS BLOB) AS bytes
+        FROM ${query.from})`;
+    const [text, bytes] = this.#run(sql, (statement) => statement.raw().get(parameters)) as [Buffer, Buffer];
+    let end = 0;
+    return (JSON.parse(text.toString()) as [Row<Name>, number | null][]).map(([row, size]) => {
+      row.bytes = size === null ? null : bytes.subarray(end, (end += size));
       return row;
     });
   }
@@ -93,7 +96,7 @@ export class SqliteDatabase implements Database, Transaction {
       if (!shared && this.stamp() !== before) throw new Disturbed(`${path} kept changing while it was read`);
     };
     const uri = `${pathToFileURL(path).href}?mode=ro&${shared ? "readonly_shm=1" : "immutable=1"}`;
-    this.#run("ATTACH ? AS deerflow", [uri]);
+    this.#run("ATTACH ? AS deerflow", (statement) => statement.run([uri]));
     try {
       this.#host.exec("BEGIN");
       return await work(this);
@@ -103,12 +106,14 @@ export class SqliteDatabase implements Database, Transaction {
     }
   }
 
-  #run(sql: string, parameters: string[]): unknown[] {
+  #run(sql: string, use: (statement: Libsql.Statement) => unknown): unknown {
     try {
       let statement = this.#statements.get(sql);
       if (!statement) this.#statements.set(sql, (statement = this.#host.prepare(sql)));
-      return statement.all(parameters);
+      return use(statement);
     } catch (error) {
+      // A statement that failed may stay unusable.
+      this.#statements.delete(sql);
       const message = `${this.name}: ${messageOf(error).replace(/: file:.*/, "")}`;
       throw PASSING.test(codeOf(error) ?? "") ? new Disturbed(message) : new Error(message);
     }

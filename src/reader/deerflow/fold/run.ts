@@ -93,7 +93,8 @@ export function foldRun({ run, stored, detail, live, memory }: RunInput, install
     const id = `${run.id}:${task.key}`;
     const best = task.sightings.toSorted((a, b) => rankOf(b) - rankOf(a));
     const [startedAt = task.startedAt, knownEnd = null] = remembered.get(task.key) ?? [];
-    const end = knownEnd ?? endOf(task, activeAt);
+    const end =
+      knownEnd ?? endOf(task, activeAt > Math.max(startedAt, memory?.activeAt ?? 0) ? activeAt : null);
     const ending = best[0]?.ending;
     const endedAt = !ending && isActive(run) ? null : Math.max(startedAt, end ?? activeAt);
     const cutOff = status === "completed" || status === "unknown" ? "unknown" : "interrupted";
@@ -133,12 +134,15 @@ function rankOf({ origin, ending }: Sighting): number {
   return ending ? RANKS[origin] : 0;
 }
 
-/** Events are dated, but a write only tells that the task had ended by the next step. */
-function endOf({ sightings, startedAt }: Task, activeAt: number): number | null {
+/**
+ * Events are dated, but a write only tells that the task had ended by the next step. Before there is
+ * one, the run's new activity stands in: its row is updated within seconds of a task's end.
+ */
+function endOf({ sightings }: Task, newActivityAt: number | null): number | null {
   const times = sightings.flatMap(({ ending, origin, time, before }) => {
     if (!ending) return [];
     if (origin !== "write") return time;
-    return before ?? (activeAt > startedAt ? activeAt : []);
+    return before ?? newActivityAt ?? [];
   });
   return times.length > 0 ? Math.min(...times) : null;
 }
