@@ -2,7 +2,9 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test, vi } from "vitest";
 import { loadConfig } from "../../src/reader/deerflow/config.ts";
-import { run } from "../support/processes.js";
+import { DshLog, SATURDAY } from "../support/dsh-log.js";
+import { series, sum } from "../support/exposition.js";
+import { run, serve } from "../support/processes.js";
 import { scratch } from "../support/scratch.js";
 import { API_KEY, Gateway, MODELS, T0, writeConfig } from "./support/gateway.js";
 import { read } from "./support/reader.js";
@@ -181,6 +183,18 @@ describe("a bad config", () => {
     expect(reader.totals()).toEqual([1650]);
     writeConfig(gateway.folder);
     expect((await reader.scan()).health.error).toBeNull();
+  });
+
+  test("DSH goes on while DeerFlow is down", async () => {
+    const home = scratch();
+    await new DshLog(home, "chat").startTurn().respond({ input: 70, output: 7 }).endTurn().flush();
+    const args = ["--no-state", "--deerflow", scratch(), "--dsh-home", home];
+    const server = await serve(args, { now: SATURDAY + 60_000 });
+    const text = await server.metrics();
+    const up = series(text, "agent_exporter_source_up").map(({ labels, value }) => [labels.source, value]);
+    expect(Object.fromEntries(up)).toEqual({ dsh: 1, deerflow: 0 });
+    expect(sum(text, "agent_session_tokens")).toBe(77);
+    await server.stop();
   });
 
   test("a folder with no config, or no stored data, says so", async () => {
