@@ -69,6 +69,7 @@ export async function deerflow(): Promise<void> {
   const server = await Server.start(args);
   const waits = await server.ready();
   show("first read, from start to ready", `${((performance.now() - started) / 1000).toFixed(2)} s`);
+  show("processor time for it, all threads", `${server.cpuSeconds().toFixed(2)} s`);
   show("slowest health check meanwhile", `${Math.max(...waits).toFixed(0)} ms`);
   show("peak memory", `${server.memoryMb("VmHWM").toFixed(0)} MB`);
   show("idle poll", await pollMs(server));
