@@ -1,6 +1,6 @@
 import type { PanelBuilder } from "@grafana/grafana-foundation-sdk/table";
 import { COLOURED_TEXT, field, GREY, thresholds, valueMap } from "./fields.ts";
-import { everSeen, lastSetting } from "./last-known.ts";
+import { lastSetting, lastValue } from "./last-known.ts";
 import { sortBy, tablePanel } from "./panels.ts";
 import { constant, firstOf, live, MACHINES, maxBy, select, sumBy } from "./promql.ts";
 
@@ -12,7 +12,7 @@ const STATES = [
   { text: "first scan", color: "blue", when: `${ready} == 0` },
   { text: "source down", color: "red", when: `${live("agent_exporter_source_up")} == 0` },
   { text: "up", color: "green", when: ready },
-  { text: "offline", color: GREY, when: everSeen("agent_exporter_ready", MACHINES) },
+  { text: "offline", color: GREY, when: lastValue("agent_exporter_ready") },
 ];
 
 export function collectorHealth(): PanelBuilder {

@@ -29,6 +29,9 @@ export const UNKNOWN = {
   "not set": -8,
 } as const;
 
+/** Shown as an empty cell. */
+export const BLANK = -9;
+
 export const GREY = "#8e8e8e";
 
 export function valueMap(options: Record<string, ValueMappingResult>): ValueMapping {
@@ -36,7 +39,9 @@ export function valueMap(options: Record<string, ValueMappingResult>): ValueMapp
 }
 
 const UNKNOWN_WORDS = valueMap(
-  Object.fromEntries(Object.entries(UNKNOWN).map(([text, code]) => [code, { text, color: GREY }])),
+  Object.fromEntries(
+    Object.entries({ ...UNKNOWN, "": BLANK }).map(([text, code]) => [code, { text, color: GREY }]),
+  ),
 );
 
 function toProperties(config: Record<string, unknown>): DynamicConfigValue[] {
@@ -70,10 +75,11 @@ export function costFields(decimals: number): Override[] {
   });
 }
 
+export const CLOCK = { unit: "time:MMM D, HH:mm", mappings: [UNKNOWN_WORDS] };
 export const COUNT = { unit: "locale", mappings: [UNKNOWN_WORDS] };
 export const COLOURED_TEXT = { "custom.cellOptions": { type: "color-text" } };
 
-/** Tables read the first property up to Grafana 12.1, and the second since. */
+/** Grafana's older table reads the first property, and its newer one the second. */
 export const HIDDEN = { "custom.hidden": true, "custom.hideFrom.viz": true };
 
 export function fixedColour(fixedColor: string): Record<string, unknown> {

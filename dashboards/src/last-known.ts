@@ -4,50 +4,55 @@ import { firstOf, live, MACHINES, maxBy, select } from "./promql.ts";
 export const HISTORY_DAYS = 35;
 const HISTORY = `${HISTORY_DAYS}d`;
 
+const READY = "agent_exporter_ready";
 const REVISION = "agent_daily_cost_revision";
-
 /** The one series of {@link REVISION} that belongs to no day is the machine's own. */
-function currentRevision(machines: string, range: string): string {
-  return `last_over_time(${select(REVISION, machines, 'day=""')}[${range}])`;
+const OWN = 'day=""';
+
+function last(range: string, metric: string, ...matchers: string[]): string {
+  return `last_over_time(${select(metric, ...matchers)}[${range}])`;
 }
 
-/** A series that went away keeps an old revision, so only those of the machine's last scrape are left. */
-function lastDailyCost(machines: string, range: string, matchers: string[]): string {
-  const last = (metric: string): string =>
-    `last_over_time(${select(metric, machines, 'currency="$currency"', ...matchers)}[${range}])`;
-  const current = maxBy("job, instance", currentRevision(machines, range));
-  return `${last("agent_daily_cost")} and ${last(REVISION)} == on (job, instance) group_left () ${current}`;
-}
+export const knownMachines = maxBy("instance", last(HISTORY, READY));
 
-/** Every machine's daily cost, online or not. Only for `$offline` are weeks of samples read. */
-export function dailyCost(...matchers: string[]): string {
-  return firstOf(
-    lastDailyCost(MACHINES, "1h", matchers),
-    lastDailyCost('instance=~"$offline"', HISTORY, matchers),
-  );
-}
-
-/** Overlaps the hour that {@link dailyCost} reads of every machine, so none falls between the two. */
+/** Overlaps the hour that {@link lookingBack} reads of every machine, so none falls between the two. */
 export const offlineMachines =
-  `${maxBy("instance", currentRevision(MACHINES, HISTORY))} unless ` +
-  maxBy("instance", currentRevision(MACHINES, "30m"));
+  `${maxBy("instance", last(HISTORY, READY, MACHINES))} unless ` +
+  maxBy("instance", last("30m", REVISION, MACHINES, OWN));
 
-export function everSeen(metric: string, ...matchers: string[]): string {
-  return `last_over_time(${select(metric, ...matchers)}[${HISTORY}])`;
+/** Weeks of samples are slow to read, so they are read only for machines that need it. */
+function lookingBack(read: (machines: string, range: string) => string): string {
+  return firstOf(read(MACHINES, "1h"), read('instance=~"$offline"', HISTORY));
+}
+
+export function lastValue(metric: string, ...matchers: string[]): string {
+  return lookingBack((machines, range) => last(range, metric, machines, ...matchers));
+}
+
+/** A series that went away keeps an old revision, so only those of each machine's last scrape count. */
+export function dailyCost(days: string): string {
+  return lookingBack((machines, range) => {
+    const lastOf = (metric: string): string => last(range, metric, machines, 'currency="$currency"', days);
+    const current = maxBy("job, instance", last(range, REVISION, machines, OWN));
+    return `${lastOf("agent_daily_cost")} and ${lastOf(REVISION)} == on (job, instance) group_left () ${current}`;
+  });
 }
 
 /**
  * A setting of each machine. For one that is offline, a setting that it had dropped is told by sampling,
- * which misses a change in the machine's last five minutes.
+ * which misses a change in the machine's last minutes.
  */
 export function lastSetting(metric: string, ...matchers: string[]): string {
-  const ready = select("agent_exporter_ready", MACHINES);
-  const seenAt = (selector: string): string => `max_over_time(timestamp(${selector})[${HISTORY}:5m])`;
-  const dropped =
-    `${seenAt(select(metric, MACHINES, ...matchers))} < on (job, instance) group_left () ` +
-    maxBy("job, instance", seenAt(ready));
+  const kept = lookingBack((machines, range) => {
+    // Not `timestamp()`: in a subquery of weeks it takes Prometheus 2.42 over a minute.
+    const seenAt = (selector: string): string => `max_over_time((${selector} * 0 + time())[${range}:5m])`;
+    const dropped =
+      `${seenAt(select(metric, machines, ...matchers))} < on (job, instance) group_left () ` +
+      maxBy("job, instance", seenAt(select(READY, machines)));
+    return `${last(range, metric, machines, ...matchers)} unless ${dropped}`;
+  });
   return firstOf(
     live(metric, ...matchers),
-    `(${everSeen(metric, MACHINES, ...matchers)} unless ${dropped}) unless on (job, instance) ${ready} == 1`,
+    `${kept} unless on (job, instance) ${select(READY, MACHINES)} == 1`,
   );
 }

@@ -98,7 +98,7 @@ export function tablePanel(title: string, spec: TableSpec): table.PanelBuilder {
 export const footer = (): text.PanelBuilder =>
   new text.PanelBuilder()
     .mode(text.TextMode.Markdown)
-    .content("Estimate in $currency from list or configured prices, not an invoice. Today is in $timezone.")
+    .content('Estimate from list or configured prices, not an invoice. Time zone of "today": $timezone')
     .transparent(true)
     .span(24)
     .height(2);
@@ -117,7 +117,8 @@ export function buildDashboard(spec: DashboardSpec): dashboard.Dashboard {
     .type(dashboard.DashboardLinkType.Link)
     .icon("dashboard")
     .url(`/d/${spec.other.uid}?\${datasource:queryparam}&\${machine:queryparam}`)
-    .keepTime(true);
+    .keepTime(true)
+    .build();
   const builder = new dashboard.DashboardBuilder(spec.title)
     .uid(spec.uid)
     .description(spec.description)
@@ -125,9 +126,10 @@ export function buildDashboard(spec: DashboardSpec): dashboard.Dashboard {
     .refresh("30s")
     // Only the end of the range matters to an instant query.
     .time({ from: "now-1h", to: "now" })
-    .link(link)
     .variables(spec.variables);
   for (const panel of spec.panels) builder.withPanel(panel);
   const built = builder.build();
-  return { ...built, panels: built.panels?.map((panel, index) => ({ ...panel, id: index + 1 })) };
+  // The builder would tuck the link away in a menu.
+  const links = [{ ...link, placement: undefined }];
+  return { ...built, links, panels: built.panels?.map((panel, index) => ({ ...panel, id: index + 1 })) };
 }

@@ -50,7 +50,11 @@ export function withLabel(expression: string, label: string, text: string): stri
   return relabel(expression, label, "", { "": text });
 }
 
-/** Sets `label` from each rule whose pattern matches the whole of `source`. The last match wins. */
+/**
+ * Sets `label` from each rule whose pattern matches the whole of `source`. The last match wins.
+ * Unless `label` is there already, it must differ from `source` and some rule must match: VictoriaMetrics
+ * 1.79 otherwise fills it with the value of a label that was aggregated away.
+ */
 export function relabel(
   expression: string,
   label: string,

@@ -18,7 +18,7 @@ export function costShares(title: string, heading: string, costs: string): table
     columns: { [heading]: { label: "name" }, [COST]: { query: `${costs} > 0` } },
     order: [sortBy(COST, true)],
     overrides: [...costFields(2), fieldsMatching(/^Cost/, bar)],
-    whenEmpty: "Nothing priced",
+    whenEmpty: "No cost reported",
   });
 }
 
@@ -38,7 +38,7 @@ export function cacheHitShare(): stat.PanelBuilder {
     .description(`The share of prompt tokens that were read from the cache. ${ONLINE}`)
     .unit("percentunit")
     .decimals(1)
-    .noValue("No usage");
+    .noValue("No usage reported");
 }
 
 export function unpricedTokens(): table.PanelBuilder {
@@ -90,7 +90,7 @@ function dearest(
       field("Status", STATUS),
       ...costFields(4),
     ],
-    whenEmpty: "Nothing priced",
+    whenEmpty: "No cost reported",
   }).description(ONLINE);
 }
 

@@ -6,9 +6,9 @@ import type * as stat from "@grafana/grafana-foundation-sdk/stat";
 import type * as table from "@grafana/grafana-foundation-sdk/table";
 import { lastDays } from "./calendar.ts";
 import { costFields, costName, field, fieldsMatching, thresholds, UNKNOWN, valueMap } from "./fields.ts";
-import { dailyCost, everSeen, HISTORY_DAYS, lastSetting } from "./last-known.ts";
+import { dailyCost, HISTORY_DAYS, lastSetting, lastValue } from "./last-known.ts";
 import { figures, sortBy, tableQuery } from "./panels.ts";
-import { constant, firstOf, live, MACHINES, relabel, sumBy, withLabel } from "./promql.ts";
+import { constant, firstOf, live, relabel, sumBy, withLabel } from "./promql.ts";
 import { costShares } from "./spend-breakdowns.ts";
 import { DATASOURCE } from "./variables.ts";
 
@@ -21,7 +21,7 @@ export function againstBudget(title: string, window: keyof typeof DAYS): stat.Pa
   const costs = dailyCost(DAYS[window]);
   const budgets = lastSetting("agent_budget", 'currency="$currency"', `window="${window}"`);
   const unpriced = `sum(${live("agent_usage_tokens", 'priced="false"', `window="${window}"`)}) > 0`;
-  const anyMachine = `count(${everSeen("agent_exporter_config_info", MACHINES)})`;
+  const anyMachine = `count(${lastValue("agent_exporter_ready")})`;
   const anyPrice = `count(${live("agent_daily_cost", 'currency="$currency"')})`;
   const budgeted = firstOf(`sum(${costs} and on (job, instance) ${budgets})`, "vector(0)");
   return figures(title, {
@@ -46,10 +46,10 @@ export function againstBudget(title: string, window: keyof typeof DAYS): stat.Pa
 
 export function dailyByModel(): barchart.PanelBuilder {
   const costs = sumBy("day, model", dailyCost('day!=""'));
-  const named = relabel(costs, "model", "model", { "(.+)": costName("$1") }, { "": costName("unknown") });
+  const named = relabel(costs, "name", "model", { "(?s)(.+)": costName("$1"), "": costName("unknown") });
   // Days with no cost keep their place, and the older days of a machine that went offline are cut.
   const days = lastDays(HISTORY_DAYS);
-  const chart = firstOf(`${named} and on (day) ${days}`, withLabel(constant(0, days), "model", SPACER));
+  const chart = firstOf(`${named} and on (day) ${days}`, withLabel(constant(0, days), "name", SPACER));
   return new barchart.PanelBuilder()
     .title(`Daily cost by model, ${HISTORY_DAYS} days ($timezone)`)
     .datasource(DATASOURCE)
@@ -58,7 +58,7 @@ export function dailyByModel(): barchart.PanelBuilder {
       sortBy("day"),
       {
         id: "groupingToMatrix",
-        options: { rowField: "day", columnField: "model", valueField: "Value", emptyValue: "null" },
+        options: { rowField: "day", columnField: "name", valueField: "Value", emptyValue: "null" },
       },
     ])
     .orientation(common.VizOrientation.Vertical)

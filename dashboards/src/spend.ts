@@ -17,7 +17,7 @@ export function spend(): Dashboard {
     title: "Spend",
     description: "What agents cost today, this month and day by day, and where it went.",
     other: { title: "Subagent usage", uid: SUBAGENT_USAGE_UID },
-    variables: [datasource, machine, currency, timezone, offline, month, today],
+    variables: [datasource, machine, offline, currency, timezone, month, today],
     panels: [
       againstBudget("Today ($timezone)", "today").span(9).height(4),
       againstBudget("This month", "month").span(9).height(4),

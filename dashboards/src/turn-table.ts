@@ -2,6 +2,8 @@
 import type { PanelBuilder } from "@grafana/grafana-foundation-sdk/table";
 import { UNLISTED_LABEL } from "../../src/usage/display.ts";
 import {
+  BLANK,
+  CLOCK,
   COLOURED_TEXT,
   costFields,
   costName,
@@ -10,7 +12,6 @@ import {
   fixedColour,
   STATUS,
   UNKNOWN,
-  valueMap,
 } from "./fields.ts";
 import { sortBy, tablePanel } from "./panels.ts";
 import { constant, firstOf, maxBy, namedSubagents, relabel, sumBy, withLabel } from "./promql.ts";
@@ -18,8 +19,13 @@ import { LEAD, ofSession, SUBAGENTS, UNPRICED, usageOf, whyUnknown } from "./ses
 
 const ROW = "turn, subagent";
 
-/** Joins the answers for a turn's three kinds of row. `part` keeps them apart, and in order. */
-function parts(...queries: [turn: string, subagent?: string, unlisted?: string]): string {
+/**
+ * Joins the answers for a turn's three kinds of row. `part` keeps them apart, and in order. Grafana merges
+ * by the labels that all answers have, and in quadratic time within equal ones, so all get a `subagent`.
+ */
+function parts(turn: string, subagent?: string, unlisted?: string): string {
+  const ofTurn = (query?: string): string | undefined => query && withLabel(query, "subagent", "none");
+  const queries = [ofTurn(turn), subagent, ofTurn(unlisted)];
   return firstOf(...queries.flatMap((query, part) => (query ? [withLabel(query, "part", `${part}`)] : [])));
 }
 
@@ -69,14 +75,16 @@ function subagentNames(): string {
 export function turnTable(): PanelBuilder {
   const turn = usageOf("turn", "turn", [SUBAGENTS], whyUnknown("turn"));
   const subagent = usageOf("subagent", ROW, [], whyUnknown(ROW));
+  // An empty answer would have no labels to merge by.
+  const blankTurns = constant(BLANK, subagentCounts);
   const ofShownTurns = (query: string): string => `${query} and ${subagentCounts}`;
   const started = (level: string, labels: string): string =>
     `${maxBy(labels, ofSession(`agent_${level}_start_timestamp_seconds`))} * 1000`;
-  // Sorting by a column with gaps scrambles it, so a row that has no start gets 0, shown as nothing.
+  // Sorting by a column with gaps scrambles it, so a row with no start gets a blank.
   const starts = parts(
     ofShownTurns(started("turn", "turn")),
     started("subagent", ROW),
-    constant(0, unlisted.tokens),
+    constant(BLANK, unlisted.tokens),
   );
   const names = parts(turnNames, subagentNames(), withLabel(unlisted.tokens, "name", UNLISTED_LABEL));
 
@@ -90,8 +98,12 @@ export function turnTable(): PanelBuilder {
       Status: { label: "status" },
       Tokens: { query: parts(turn.tokens, subagent.tokens, unlisted.tokens) },
       [costName("Cost")]: { query: parts(turn.cost, subagent.cost, unlisted.cost) },
-      "Unpriced tokens": { query: parts(turn.unpriced, subagent.unpriced, unlisted.unpriced) },
-      [costName("Lead's cost")]: { query: parts(ofShownTurns(usageOf("turn", "turn", [LEAD]).cost)) },
+      "Unpriced tokens": {
+        query: parts(firstOf(turn.unpriced, blankTurns), subagent.unpriced, unlisted.unpriced),
+      },
+      [costName("Lead's cost")]: {
+        query: parts(ofShownTurns(usageOf("turn", "turn", [LEAD], blankTurns).cost)),
+      },
     },
     // Each sort keeps the order of the one before among equal rows.
     order: [
@@ -106,11 +118,7 @@ export function turnTable(): PanelBuilder {
     ],
     overrides: [
       field("Turn", { ...COLOURED_TEXT, ...fixedColour("purple"), "custom.width": 120 }),
-      field("Started", {
-        unit: "time:MMM D, HH:mm",
-        mappings: [valueMap({ 0: { text: "" } })],
-        "custom.width": 130,
-      }),
+      field("Started", { ...CLOCK, "custom.width": 130 }),
       field("Subagent", { "custom.minWidth": 280 }),
       field("Status", { ...STATUS, "custom.width": 110 }),
       field("Tokens", COUNT),

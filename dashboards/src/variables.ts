@@ -5,7 +5,7 @@ import {
   VariableRefresh,
 } from "@grafana/grafana-foundation-sdk/dashboard";
 import { lastDays } from "./calendar.ts";
-import { everSeen, HISTORY_DAYS, lastSetting, offlineMachines } from "./last-known.ts";
+import { knownMachines, lastSetting, offlineMachines } from "./last-known.ts";
 import { firstOf, live, MACHINES, maxBy, select } from "./promql.ts";
 
 export const DATASOURCE = { type: "prometheus", uid: "${datasource}" };
@@ -33,11 +33,7 @@ export const datasource = new DatasourceVariableBuilder("datasource")
   .type("prometheus")
   .current({ text: "Prometheus", value: "prometheus" });
 
-export const machine = new LabelVariable(
-  "machine",
-  "instance",
-  maxBy("instance", everSeen("agent_exporter_ready")),
-)
+export const machine = new LabelVariable("machine", "instance", knownMachines)
   .label("Machine")
   .sort(1)
   .multi(true)
@@ -47,21 +43,19 @@ export const machine = new LabelVariable(
 
 const ACTIVITY = "agent_session_last_activity_timestamp_seconds";
 
-function sessionsByActivity(read: (metric: string) => string): string {
-  const names = maxBy("session, display", read("agent_session_info"));
-  return `${names} * on (session) group_left () ${maxBy("session", read(ACTIVITY))}`;
-}
+const sessionsByActivity =
+  `${maxBy("session, display", live("agent_session_info"))} * on (session) group_left () ` +
+  maxBy("session", live(ACTIVITY));
 
 // Grafana drops a choice that is no longer offered. Sessions that left the detail window therefore stay
-// listed, below the others, and the dashboard can say where they went.
-const pastSessions = sessionsByActivity(
-  (metric) => `max_over_time(${select(metric, MACHINES)}[${HISTORY_DAYS}d:1h])`,
-);
+// listed for two weeks, below the others, and the dashboard can say where they went.
+const lastListed = `max_over_time((${select("agent_session_info", MACHINES)} * time())[14d:1h])`;
+const pastSessions = `${maxBy("session, display", lastListed)} - time()`;
 
 export const session = new LabelVariable(
   "session",
   "session",
-  `sort_desc(${firstOf(sessionsByActivity(live), `${pastSessions} - time()`)})`,
+  `sort_desc(${firstOf(sessionsByActivity, pastSessions)})`,
 )
   .label("Session")
   .regex('/[{,]session="(?<value>[^"]+)|[{,]display="(?<text>[^"]+)/g');
