@@ -46,6 +46,13 @@ export function usageOf(value: unknown): Usage | null {
   return { prompt, cacheRead, output, total: Math.max(total, prompt + output) };
 }
 
+/** Whether a message or task event states usage that cannot be true. Stating none is no fault. */
+export function hasImpossibleUsage({ usage, usage_metadata, additional_kwargs }: Fields): boolean {
+  return [usage, usage_metadata, fieldsOf(additional_kwargs).subagent_token_usage].some(
+    (stated) => Object.keys(fieldsOf(stated)).length > 0 && usageOf(stated) === null,
+  );
+}
+
 /** A stored time with no zone is UTC. */
 export function timeOf(value: unknown): number | null {
   const match = /^(\d{4}-\d\d-\d\d)[ T]([\d:.]+)(?:Z|([+-]\d\d):?(\d\d)?)?$/.exec(textOf(value) ?? "");

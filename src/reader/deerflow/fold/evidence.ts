@@ -2,7 +2,7 @@
 import type { Ending } from "../../../facts/facts.ts";
 import type { RunEvent } from "../db/events.ts";
 import type { Tail, Write } from "../db/writes.ts";
-import { fieldsOf, textOf, usageOf, type Fields, type Usage } from "../values.ts";
+import { fieldsOf, hasImpossibleUsage, textOf, usageOf, type Fields, type Usage } from "../values.ts";
 import { endingOf, newMessages, responseOf, resultOf, type Response } from "./messages.ts";
 
 export interface DatedResponse extends Response {
@@ -68,6 +68,7 @@ export function evidenceOfWrites(writes: readonly Write[], tail: Tail | null): E
     // What such a write repeats may be from the run before, if this one resumed it.
     const repeats = messages.some(isRewritten);
     for (const message of messages) {
+      if (!repeats && hasImpossibleUsage(message)) evidence.skipped++;
       if (message.type === "ai") {
         const response = responseOf(message);
         const id = textOf(message.id) ?? `${write.time}.${evidence.responses.size}`;
@@ -93,6 +94,7 @@ export function evidenceOfEvents(events: readonly RunEvent[]): Evidence {
   const evidence: Evidence = { responses: new Map(), sightings: [], skipped: 0 };
   for (const { type, time, content } of events) {
     const task = textOf(content.task_id);
+    if (hasImpossibleUsage(content)) evidence.skipped++;
     if (type === "llm.ai.response") {
       const id = textOf(content.id);
       // With no id, it cannot be told from the same response in a write.

@@ -25,7 +25,11 @@ export interface TaskResult {
 
 const KEYWORD_OBJECT = 2;
 const MESSAGE_TYPES = [4, 5];
-const decoder = new Decoder();
+
+/** A list is allocated at its declared length, so one that is longer than its bytes is refused first. */
+function decode(bytes: Uint8Array): unknown {
+  return new Decoder({ maxArrayLength: bytes.length }).decode(bytes);
+}
 
 const ENDINGS = new Map<unknown, Ending>([
   ["completed", "completed"],
@@ -46,14 +50,14 @@ const LEGACY_ENDINGS: [RegExp, Ending][] = [
 
 /** The messages of a write, or none if it replays history. Throws when it cannot be decoded. */
 export function newMessages(bytes: Uint8Array): Fields[] {
-  const value = decoder.decode(bytes);
+  const value = decode(bytes);
   const messages: Fields[] = [];
   // A replay ends with the user's message, so going backwards spares decoding the history.
   for (const item of (Array.isArray(value) ? value : [value]).toReversed()) {
     let message: unknown = item;
     if (item instanceof ExtData) {
       if (item.type !== KEYWORD_OBJECT && !MESSAGE_TYPES.includes(item.type)) continue;
-      const [, className, fields] = listOf(decoder.decode(item.data as Uint8Array));
+      const [, className, fields] = listOf(decode(item.data as Uint8Array));
       if (className === "Overwrite") return [];
       message = fields;
     }

@@ -1,7 +1,7 @@
 import { NO_USAGE, type Run } from "../db/runs.ts";
 import { reportOf, type Sighting } from "../fold/evidence.ts";
 import { endingOf } from "../fold/messages.ts";
-import { fieldsOf, parseFields, textOf, usageOf, type Fields } from "../values.ts";
+import { fieldsOf, hasImpossibleUsage, parseFields, textOf, usageOf, type Fields } from "../values.ts";
 
 /** Text chunks are many, and say only that the run is alive: they are worth a fold this seldom. */
 const ACTIVITY_STEP_MS = 30_000;
@@ -84,6 +84,7 @@ export class RunStream {
     const phase = TASK_EVENT.exec(textOf(fields.type) ?? "")?.[1];
     const task = textOf(fields.task_id);
     if (!phase || !task) return false;
+    if (hasImpossibleUsage(fields)) this.skipped++;
     const cacheRead = usageOf(fieldsOf(fields.message).usage_metadata)?.cacheRead;
     const index = fields.message_index;
     this.sightings.push({
