@@ -45,7 +45,7 @@ function movingClock() {
     renameSync(`${file}.new`, file);
   };
   advance(0);
-  const preload = new URL("moving-clock.js", import.meta.url).href;
+  const preload = new URL("../support/moving-clock.js", import.meta.url).href;
   return { advance, env: { CLOCK_FILE: file, NODE_OPTIONS: `--import=${preload}` } };
 }
 

@@ -43,17 +43,14 @@ export function start(command, args, options = {}) {
   return handle;
 }
 
-/** The developer's own settings must not reach the program under test. */
-function invocation(args, { now, env, ...options }) {
+/** The developer's own settings must not reach the program under test. `through` is a command that runs it. */
+function invocation(args, { now, env, through = [], ...options }) {
   const inherited = Object.entries(process.env).filter(
     ([name]) => !/^(AGENT_COST_|OTEL_|DSH_|DEER_FLOW_|FORCE_COLOR$)/.test(name),
   );
   const clock = now === undefined ? [] : ["--import", `${FIXED_CLOCK}?${now}`];
-  return [
-    process.execPath,
-    [...clock, MAIN, ...args],
-    { ...options, env: { ...Object.fromEntries(inherited), ...env } },
-  ];
+  const [command, ...rest] = [...through, process.execPath, ...clock, MAIN, ...args];
+  return [command, rest, { ...options, env: { ...Object.fromEntries(inherited), ...env } }];
 }
 
 /** Runs the built program to its end. `options.now` (epoch ms) fixes its clock. */
