@@ -1,10 +1,5 @@
 // Turns a story of what the collector served, minute by minute, into a run of `promtool test rules`.
-import { spawnSync } from "node:child_process";
-import { writeFileSync } from "node:fs";
-import { join } from "node:path";
-import { stringify } from "yaml";
-import { PROJECT } from "../support/processes.js";
-import { scratch } from "../support/scratch.js";
+import { inputSeries, ruleMismatches, selector } from "../support/promtool.js";
 import { shipped } from "../support/stack.js";
 
 const TARGET = { job: "agent-cost-exporter", instance: "collector:19464" };
@@ -18,43 +13,9 @@ export const ALERTS = GROUPS.flatMap((group) => group.rules).filter((rule) => ru
 export const SCRAPE_FAILS = [["up", {}, 0]];
 export const PROMETHEUS_IS_DOWN = Symbol("no scrape, and no staleness marker after it");
 
-function selector(name, labels) {
-  const pairs = Object.entries(labels).map(([key, value]) => `${key}=${JSON.stringify(value)}`);
-  return `${name}{${pairs.join(",")}}`;
-}
-
-/** A later sample of the same series replaces an earlier one. */
-const scrape = (samples) =>
-  new Map(samples.map(([name, labels, value]) => [selector(name, { ...TARGET, ...labels }), value]));
-
-function inputSeries(story, minutes) {
-  const scrapes = Array.from({ length: minutes + 1 }, (_, minute) => story(minute)).map((samples) =>
-    samples === PROMETHEUS_IS_DOWN ? undefined : scrape(samples),
-  );
-  const names = new Set(scrapes.flatMap((samples) => [...(samples?.keys() ?? [])]));
-  return [...names].map((series) => ({
-    series,
-    values: scrapes
-      .map(
-        (samples, minute) =>
-          samples?.get(series) ?? (samples && scrapes[minute - 1]?.has(series) ? "stale" : "_"),
-      )
-      .join(" "),
-  }));
-}
-
-/** What promtool complains of; empty when the test holds. */
 function promtool(story, minutes, checks) {
-  const path = join(scratch(), "test.yml");
-  const content = {
-    rule_files: RULE_FILES.map((file) => join(PROJECT, file)),
-    evaluation_interval: "1m",
-    group_eval_order: GROUPS.map((group) => group.name),
-    tests: [{ interval: "1m", input_series: inputSeries(story, minutes), ...checks }],
-  };
-  writeFileSync(path, stringify(content));
-  const { status, stdout, stderr } = spawnSync("promtool", ["test", "rules", path], { encoding: "utf8" });
-  return status === 0 ? "" : `promtool exited with ${status}: ${stdout}${stderr}`;
+  const scrapes = Array.from({ length: minutes + 1 }, (_, minute) => story(minute));
+  return ruleMismatches(RULE_FILES, "1m", { input_series: inputSeries(TARGET, scrapes), ...checks });
 }
 
 /** Checks that exactly the alerts `firing(minute)` fire in each minute up to `minutes`. */

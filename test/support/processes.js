@@ -43,6 +43,17 @@ export function start(command, args, options = {}) {
   return handle;
 }
 
+/** Starts a server whose `args` make it listen on `port`, and waits until `readyPath` answers. */
+export async function startServer(command, args, port, { readyPath = "/-/ready", ...options } = {}) {
+  const url = `http://127.0.0.1:${port}`;
+  const child = start(command, args, options);
+  await eventually(async () => {
+    const response = await fetch(url + readyPath).catch(() => undefined);
+    if (!response?.ok) throw new Error(`${command} is not ready: ${child.output}`);
+  });
+  return Object.assign(child, { url, port });
+}
+
 /** The developer's own settings must not reach the program under test. `through` is a command that runs it. */
 function invocation(args, { now, env, through = [], ...options }) {
   const inherited = Object.entries(process.env).filter(

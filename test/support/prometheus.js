@@ -1,6 +1,6 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { eventually, freePort, start } from "./processes.js";
+import { freePort, startServer } from "./processes.js";
 import { scratch } from "./scratch.js";
 
 /** A config file that scrapes one collector every second. */
@@ -25,15 +25,11 @@ export async function query(url, expression) {
 /** Starts a real Prometheus. Pass the same `data` and `port` again to restart it. */
 export async function startPrometheus(config, { data = scratch(), port } = {}) {
   port ??= await freePort();
-  const url = `http://127.0.0.1:${port}`;
-  const child = start("prometheus", [
+  const args = [
     `--config.file=${config}`,
     `--storage.tsdb.path=${data}`,
     `--web.listen-address=127.0.0.1:${port}`,
-  ]);
-  await eventually(async () => {
-    const response = await fetch(`${url}/-/ready`).catch(() => undefined);
-    if (!response?.ok) throw new Error(`Prometheus is not ready: ${child.output}`);
-  });
-  return Object.assign(child, { url, port, data, query: (expression) => query(url, expression) });
+  ];
+  const server = await startServer("prometheus", args, port);
+  return Object.assign(server, { data, query: (expression) => query(server.url, expression) });
 }

@@ -2,13 +2,13 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { parse, stringify } from "yaml";
-import { eventually, freePort, PROJECT, start } from "./processes.js";
+import { freePort, PROJECT, startServer } from "./processes.js";
 import { scratch } from "./scratch.js";
 
 export const shippedText = (path) => readFileSync(join(PROJECT, path), "utf8");
 export const shipped = (path) => parse(shippedText(path));
 
-function save(folder, name, content) {
+export function save(folder, name, content) {
   const path = join(folder, name);
   writeFileSync(path, stringify(content));
   return path;
@@ -54,16 +54,11 @@ export function shippedAlertmanagerConfig(webhookUrl) {
 
 export async function startAlertmanager(config) {
   const port = await freePort();
-  const url = `http://127.0.0.1:${port}`;
-  const child = start("prometheus-alertmanager", [
+  const args = [
     `--config.file=${config}`,
     `--storage.path=${scratch()}`,
     `--web.listen-address=127.0.0.1:${port}`,
     "--cluster.listen-address=",
-  ]);
-  await eventually(async () => {
-    const response = await fetch(`${url}/-/ready`).catch(() => undefined);
-    if (!response?.ok) throw new Error(`Alertmanager is not ready: ${child.output}`);
-  });
-  return Object.assign(child, { url, port });
+  ];
+  return startServer("prometheus-alertmanager", args, port);
 }

@@ -1,0 +1,119 @@
+// The team's rules under `promtool test rules`, with the shipped budgets of 500 a day and 8,000 a month.
+// Promtool's clock starts at 1970-01-01T00:00Z, and the rules know only two digits of the year: hence 2070.
+import { describe, expect, test } from "vitest";
+import { program } from "../support/needs.js";
+import { inputSeries, ruleMismatches, selector } from "../support/promtool.js";
+
+const FILES = ["deploy/fleet/team.yml", "deploy/fleet/rules.yml"];
+const TEAM = { timezone: "Asia/Shanghai", currency: "CNY" };
+const [NEW_YEARS_EVE, FIRST, SECOND] = ["2069-12-31", "2070-01-01", "2070-01-02"];
+/** The hour at which the first of January ends, eight hours ahead of UTC. */
+const MIDNIGHT = 16;
+
+const ASLEEP = undefined;
+const COLLECTOR_OFF = [["up", {}, 0]];
+
+/** A scrape of a collector that has spent `days`. */
+function spent(days, { model = "flash", revision = 1, hoursAhead = 8, ...settings } = {}) {
+  const { timezone, currency } = { ...TEAM, ...settings };
+  return [
+    ["agent_exporter_config_info", { timezone, currency }, 1],
+    ["agent_exporter_utc_offset_seconds", { timezone }, hoursAhead * 3600],
+    ["agent_daily_cost_revision", {}, revision],
+    ...Object.entries(days).flatMap(([day, cost]) => [
+      ["agent_daily_cost", { model, currency, day }, cost],
+      ["agent_daily_cost_revision", { model, currency, day }, revision],
+    ]),
+  ];
+}
+
+/** `machines` give a scrape for each hour, and `expected` has `[today, month, ...alerts]` by hour. */
+function mismatches(machines, expected, { stepMinutes = 5 } = {}) {
+  const steps = (Math.max(...Object.keys(expected)) * 60) / stepMinutes + 1;
+  const hours = Array.from({ length: steps }, (_, step) => (step * stepMinutes) / 60);
+  const checks = Object.entries(expected).flatMap(([hour, [today, month, ...firing]]) => {
+    const check = (expr, samples) => ({ expr, eval_time: `${Math.round(hour * 60)}m`, exp_samples: samples });
+    const sample = (labels, value) => ({ labels: selector("", labels), value });
+    const spend = today === undefined ? [] : Object.entries({ today, month });
+    return [
+      check(
+        "sum by (window) (team:agent_spend:sum)",
+        spend.map(([window, value]) => sample({ window }, value)),
+      ),
+      check(
+        'group by (alertname) (ALERTS{alertstate="firing"})',
+        firing.map((name) => sample({ alertname: `AgentTeam${name}` }, 1)),
+      ),
+    ];
+  });
+  return ruleMismatches(FILES, `${stepMinutes}m`, {
+    input_series: Object.entries(machines).flatMap(([instance, story]) =>
+      inputSeries({ job: "agent-cost-exporter", instance }, hours.map(story)),
+    ),
+    promql_expr_test: checks,
+  });
+}
+
+describe.runIf(program("promtool"))("the team's rules", () => {
+  test.each([
+    ["sleeps", ASLEEP],
+    ["stops its collector", COLLECTOR_OFF],
+  ])("a machine that %s across midnight leaves today's spend then, and stays in the month's", (_, away) => {
+    const machines = {
+      ada: (hour) => spent({ [NEW_YEARS_EVE]: 9000, [FIRST]: 150, ...(hour >= 17 && { [SECOND]: 20 }) }),
+      // When it is back, it also reports what it spent after its last scrape.
+      bo: (hour) =>
+        hour < 10 ? spent({ [FIRST]: 300 }) : hour < 25 ? away : spent({ [FIRST]: 310, [SECOND]: 5 }),
+    };
+    const expected = {
+      9: [450, 450, "BudgetNearlySpent"],
+      10.5: [450, 450, "BudgetNearlySpent"],
+      [MIDNIGHT - 0.25]: [450, 450, "BudgetNearlySpent"],
+      [MIDNIGHT]: [0, 450],
+      24: [20, 470],
+      25: [25, 485],
+    };
+    expect(mismatches(machines, expected)).toBe("");
+  });
+
+  test("the day and the month end on time while every machine sleeps", () => {
+    const ada = (hour) => (hour < 1 ? spent({ [NEW_YEARS_EVE]: 9000 }, { hoursAhead: -5 }) : ASLEEP);
+    const over = [9000, 9000, "BudgetNearlySpent", "BudgetExceeded"];
+    expect(mismatches({ ada }, { 0.5: over, 4.75: over, 5: [0, 0] })).toBe("");
+  });
+
+  test("a machine that is away for the rest of the month counts until the month ends", () => {
+    const ada = (hour) => (hour < 2 ? spent({ [FIRST]: 70 }) : ASLEEP);
+    const end = MIDNIGHT + 30 * 24;
+    expect(mismatches({ ada }, { [end - 1]: [0, 70], [end]: [0, 0] }, { stepMinutes: 60 })).toBe("");
+  });
+
+  test("a corrected price lowers the spend, and a renamed model counts once", () => {
+    const stories = [
+      spent({ [FIRST]: 300 }),
+      spent({ [FIRST]: 100 }),
+      spent({ [FIRST]: 100 }, { model: "renamed", revision: 2 }),
+    ];
+    const ada = (hour) => stories[Math.floor(hour)];
+    expect(mismatches({ ada }, { 0.5: [300, 300], 1: [100, 100], 2: [100, 100], 9: [100, 100] })).toBe("");
+  });
+
+  test("with no machine heard from, the spend is unknown and not 0", () => {
+    expect(mismatches({}, { 1: [] })).toBe("");
+  });
+
+  test.each([{ currency: "USD" }, { timezone: "UTC", hoursAhead: 0 }])(
+    "a machine with %j is named",
+    (own) => {
+      const machines = { ada: () => spent({ [FIRST]: 10 }), bo: () => spent({ [FIRST]: 3 }, own) };
+      const sum = own.currency ? 10 : 13;
+      expect(mismatches(machines, { 0: [sum, sum], 0.25: [sum, sum, "SettingsDiffer"] })).toBe("");
+    },
+  );
+
+  test("usage with no price is reported while it goes on", () => {
+    const unpriced = ["agent_usage_tokens", { priced: "false", window: "1h", model: "house" }, 5000];
+    const ada = (hour) => [...spent({}), ...(hour < 1 ? [unpriced] : [])];
+    expect(mismatches({ ada }, { 0.5: [0, 0, "UsageUnpriced"], 1.5: [0, 0] })).toBe("");
+  });
+});
