@@ -21,7 +21,7 @@ export function replacesUntil(stored: SessionFact, fact: SessionFact): number | 
 }
 
 export function mergeSession(stored: StoredSession | undefined, fact: SessionFact): StoredSession {
-  if (!stored) return { ...fact, labelProgress: fact.progress };
+  if (!stored) return Object.assign({ labelProgress: fact.progress }, fact);
   if (replacesUntil(stored, fact) === Infinity) {
     const keepsLabel = fact.label === null && stored.labelProgress < 0;
     const { label, labelProgress } = keepsLabel ? stored : { ...fact, labelProgress: fact.progress };

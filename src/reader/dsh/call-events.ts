@@ -22,7 +22,7 @@ function addCall(state: FoldState, { key, purpose, turn, time, route }: Request,
     provider: textOf(route?.provider) ?? state.provider ?? "",
     model: textOf(route?.model) ?? state.model ?? "unknown",
     purpose,
-    ...tokens,
+ input: tokens.input, output: tokens.output, cacheRead: tokens.cacheRead, cacheWrite: tokens.cacheWrite,
   });
 }
 

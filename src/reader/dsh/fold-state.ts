@@ -80,23 +80,15 @@ export function initialState(header: Header, startedAt: number): FoldState {
   };
 }
 
-const UNKNOWN = {
-  turn: null,
-  install: null,
-  endedAt: null,
-  kind: null,
-  model: null,
-  status: "unknown",
-} as const;
-
 export function sessionOf(state: FoldState, own: OwnState): SessionFact {
   const { id, parent, depth, createdAt, workspace } = state.header;
   const { turn, lastActivityAt, endedAt, mode } = own;
   return {
-    ...UNKNOWN,
     id,
     parent,
     depth,
+    turn: null,
+    install: null,
     createdAt,
     lastActivityAt,
     endedAt,
@@ -118,6 +110,23 @@ export type Mention = Pick<
 >;
 
 export function mentionOf({ header }: FoldState, mention: Mention): SessionFact {
-  const { id: parent, depth, workspace } = header;
-  return { ...UNKNOWN, ...mention, parent, depth: depth + 1, workspace, fold: FOLD_VERSION, cut: 0 };
+  return {
+    id: mention.id,
+    parent: header.id,
+    depth: header.depth + 1,
+    turn: null,
+    install: null,
+    createdAt: mention.createdAt,
+    lastActivityAt: mention.lastActivityAt,
+    endedAt: null,
+    label: mention.label,
+    workspace: header.workspace,
+    kind: null,
+    mode: mention.mode,
+    model: null,
+    status: "unknown",
+    progress: mention.progress,
+    fold: FOLD_VERSION,
+    cut: 0,
+  };
 }

@@ -82,7 +82,12 @@ async function load(): Promise<FrameDecoder> {
       resolve(source.instance.exports as Libzstd);
     };
   });
-  await loader.init();
+  // Given `fetch`, the loader uses it on a data: URL, and loading it costs each thread more than the decoder.
+  const fetch = Object.getOwnPropertyDescriptor(globalThis, "fetch") ?? {};
+  Object.defineProperty(globalThis, "fetch", { value: undefined, configurable: true });
+  const loading = loader.init();
+  Object.defineProperty(globalThis, "fetch", fetch);
+  await loading;
   return decoderFor(await loaded);
 }
 

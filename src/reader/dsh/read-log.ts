@@ -65,7 +65,9 @@ function resume(state: string | undefined, identity: string, file: ByteSource): 
 }
 
 interface Pass {
-  offset: number;
+ from: Position;
+ fold: Fold;
+ offset: number;
   /** The fold has taken lines from beyond `offset`, which cannot be trusted. */
   overran: boolean;
   error?: Unreadable;
@@ -94,17 +96,19 @@ function feedFrames(
     pass.overran = true;
     decode(file, start, end, (chunk) => lines.push(chunk));
     start = end;
-    if (lines.heldBytes === 0) Object.assign(pass, { offset: end, overran: false });
+    if (lines.heldBytes > 0) continue;
+ pass.offset = end;
+ pass.overran = false;
   }
 }
 
 function readOpenLog(job: LogJob, descriptor: number, method: Method): LogReading {
   const { ino, size, mtimeMs } = fstatSync(descriptor);
   const file = new FileWindow(descriptor, size);
-  const foldUpTo = (limit: number): Pass & { from: Position; fold: Fold } => {
+  const foldUpTo = (limit: number): Pass => {
     const from = resume(job.state, `${job.name}:${ino}`, file);
     const fold = new Fold(from.folded, job.now, mtimeMs);
-    const pass: Pass = { offset: from.offset, overran: false };
+    const pass: Pass = { from, fold, offset: from.offset, overran: false };
     const lines = new LineSplitter(method.lines(fold));
     try {
       if (job.compressed) feedFrames(file, lines, pass, limit, method.decode);
@@ -113,7 +117,7 @@ function readOpenLog(job: LogJob, descriptor: number, method: Method): LogReadin
       if (!(error instanceof Unreadable)) throw error;
       pass.error = error;
     }
-    return { ...pass, from, fold };
+    return pass;
   };
 
   const first = foldUpTo(size);
@@ -131,7 +135,7 @@ function readOpenLog(job: LogJob, descriptor: number, method: Method): LogReadin
   const facts = emptyBatch();
   fold.drainInto(facts);
   const skipped = from.skipped + fold.skipped;
-  const position: Position = { ...from, offset, tail: tailAt(file, offset), skipped, folded: state };
+  const position: Position = { fold: from.fold, file: from.file, offset, tail: tailAt(file, offset), skipped, folded: state };
   return {
     facts,
     state: JSON.stringify(position),

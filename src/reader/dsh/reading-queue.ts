@@ -1,4 +1,5 @@
 import { availableParallelism } from "node:os";
+import { setImmediate as yieldToEvents } from "node:timers/promises";
 import type { Piscina } from "piscina";
 import type { LogJob, LogReading } from "./read-log.ts";
 
@@ -6,16 +7,18 @@ import type { LogJob, LogReading } from "./read-log.ts";
 const GROUP_LOGS = 100;
 const GROUP_BYTES = 2 << 20;
 
-/** More threads would only wait for the one that writes the ledger. */
-const THREADS = Math.min(availableParallelism(), 4);
+/** This thread reads too, between commits. More workers would only wait for those. */
+const WORKERS = Math.max(1, Math.min(availableParallelism(), 4) - 1);
+
+/** Enough to keep a worker busy while this thread reads a group and commits several. */
+const GROUPS_PER_WORKER = 3;
 
 type Pool = Piscina<LogJob[], LogReading[]>;
 
 async function startPool(): Promise<Pool> {
   const { Piscina } = await import("piscina");
   const filename = new URL("read-logs.js", import.meta.url).href;
-  // A second task in hand keeps a worker busy while this thread commits.
-  return new Piscina({ filename, minThreads: THREADS, maxThreads: THREADS, concurrentTasksPerWorker: 2 });
+  return new Piscina({ filename, minThreads: WORKERS, maxThreads: WORKERS, concurrentTasksPerWorker: GROUPS_PER_WORKER });
 }
 
 async function readHere(logs: LogJob[]): Promise<LogReading[]> {
@@ -23,10 +26,16 @@ async function readHere(logs: LogJob[]): Promise<LogReading[]> {
   return readLogs(logs);
 }
 
-/** Reads one scan's logs: less than a group in this thread, more in workers that end with the scan. */
+interface Group<Job> {
+  jobs: Job[];
+  readings: Promise<LogReading[]>;
+  settled: boolean;
+}
+
+/** Reads one scan's logs: less than a group in this thread, more with workers that end with the scan. */
 export class ReadingQueue<Job extends { log: LogJob }> {
   readonly #take: (jobs: Job[], readings: LogReading[]) => void;
-  readonly #underWay: { jobs: Job[]; readings: Promise<LogReading[]> }[] = [];
+  readonly #underWay: Group<Job>[] = [];
   #jobs: Job[] = [];
   #bytes = 0;
   #pool: Pool | undefined;
@@ -35,18 +44,29 @@ export class ReadingQueue<Job extends { log: LogJob }> {
     this.#take = take;
   }
 
-  /** Adds a log with about `bytes` to read, and waits if enough is under way. */
+  /** Adds a log with about `bytes` to read. */
   async add(job: Job, bytes: number): Promise<void> {
     this.#jobs.push(job);
     this.#bytes += bytes;
     if (this.#jobs.length < GROUP_LOGS && this.#bytes < GROUP_BYTES) return;
-    this.#pool ??= await startPool();
-    this.#dispatch();
-    while (this.#underWay.length > 3 * THREADS) await this.#takeOldest();
+    const pool = (this.#pool ??= await startPool());
+    await yieldToEvents();
+    const busy = (): boolean => this.#underWay.length >= WORKERS * GROUPS_PER_WORKER;
+    // A large log would keep this thread from answering for too long.
+    const mayReadHere = bytes < GROUP_BYTES;
+    while (this.#underWay[0]?.settled || (busy() && !mayReadHere)) await this.#takeOldest();
+    if (busy()) return this.#readHere();
+
+    const jobs = this.#takeJobs();
+    const group = { jobs, readings: pool.run(jobs.map(({ log }) => log)), settled: false };
+    // A failure is thrown when its turn comes, or not at all if the scan has failed before.
+    const settle = (): boolean => (group.settled = true);
+    group.readings.then(settle, settle);
+    this.#underWay.push(group);
   }
 
   async drain(): Promise<void> {
-    if (this.#jobs.length > 0) this.#dispatch();
+    if (this.#jobs.length > 0) await this.#readHere();
     while (this.#underWay.length > 0) await this.#takeOldest();
   }
 
@@ -54,14 +74,14 @@ export class ReadingQueue<Job extends { log: LogJob }> {
     await this.#pool?.destroy();
   }
 
-  #dispatch(): void {
-    const logs = this.#jobs.map((job) => job.log);
-    const readings = this.#pool ? this.#pool.run(logs) : readHere(logs);
-    // A failure is reported when its turn comes, or not at all if the scan has failed before.
-    readings.catch(() => undefined);
-    this.#underWay.push({ jobs: this.#jobs, readings });
-    this.#jobs = [];
+  #takeJobs(): Job[] {
     this.#bytes = 0;
+    return this.#jobs.splice(0);
+  }
+
+  async #readHere(): Promise<void> {
+    const jobs = this.#takeJobs();
+    this.#take(jobs, await readHere(jobs.map(({ log }) => log)));
   }
 
   async #takeOldest(): Promise<void> {
