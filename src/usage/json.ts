@@ -63,18 +63,25 @@ function subagentJson(subagent: SubagentView): SubagentJson {
 /** With no subagents their total is known, and is zero. Null is for usage that is not known. */
 function subagentTotalOf(
   { subagents, subagentTotal }: SessionView | TurnView,
-  hidden: boolean,
+  complete: boolean,
 ): Usage | null {
-  return subagentTotal ?? (subagents.length === 0 && !hidden ? toUsage(emptyTally()) : null);
+  return subagentTotal ?? (subagents.length === 0 && complete ? toUsage(emptyTally()) : null);
 }
 
-function turnJson(view: TurnView, hidden: boolean): TurnJson {
+function turnJson(view: TurnView, complete: boolean): TurnJson {
   const { turn, startedAt, status, lead } = view;
-  return { turn, startedAt: isoTime(startedAt), status, lead, subagentTotal: subagentTotalOf(view, hidden) };
+  return {
+    turn,
+    startedAt: isoTime(startedAt),
+    status,
+    lead,
+    subagentTotal: subagentTotalOf(view, complete),
+  };
 }
 
 export function sessionJson(session: SessionView): SessionJson {
-  const { source, id, title, workspace, state, lead, hidden } = session;
+  const { source, id, title, workspace, state, lead } = session;
+  const complete = !session.hidden && state !== "error";
   return {
     source,
     id,
@@ -83,8 +90,8 @@ export function sessionJson(session: SessionView): SessionJson {
     state,
     lastActivityAt: isoTime(session.lastActivityAt),
     lead,
-    subagentTotal: subagentTotalOf(session, hidden),
-    turns: session.turns.map((turn) => turnJson(turn, hidden)),
+    subagentTotal: subagentTotalOf(session, complete),
+    turns: session.turns.map((turn) => turnJson(turn, complete)),
     subagents: session.subagents.map(subagentJson),
   };
 }

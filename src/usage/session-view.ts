@@ -124,10 +124,10 @@ function subagentModels(unlisted: ModelTally[], subagents: readonly SubagentView
   return unlisted.concat(subagents.flatMap((subagent) => subagent.models));
 }
 
-function pillState(subagents: readonly SubagentView[], problems: readonly Problem[]): PillState {
+function pillState(turns: readonly TurnView[], problems: readonly Problem[]): PillState {
   if (problems.length > 0) return "error";
-  if (subagents.some((subagent) => subagent.status === "running")) return "running";
-  return subagents.length > 0 ? "done" : "none";
+  if (turns.some(({ subagents }) => subagents.some(({ status }) => status === "running"))) return "running";
+  return turns.some(({ subagents, unlisted }) => subagents.length > 0 || unlisted) ? "done" : "none";
 }
 
 export function viewSession(family: Family, context: ViewContext): SessionView {
@@ -163,7 +163,7 @@ export function viewSession(family: Family, context: ViewContext): SessionView {
   const subagents = turns.flatMap((turn) => turn.subagents);
   return {
     ...family.head,
-    state: pillState(subagents, context.problems),
+    state: pillState(turns, context.problems),
     hidden: context.install?.hidesUsage ?? false,
     lead: sumUsage(turns.flatMap((turn) => turn.leadModels)),
     subagentTotal: sumUsage(
