@@ -1,5 +1,5 @@
-// Writes DSH homes shaped like real ones: per log about 70 KB of text in 12 frames, most of it the system
-// prompt and tool results, and 3 model calls.
+// Writes DSH homes shaped like real ones: per log about 70 KB of text in 12 frames, most of it the tool
+// schemas and tool results, and 3 model calls.
 import { Random } from "../src/demo/random.ts";
 import { addTokens, noTokens, type Tokens } from "../src/facts/tokens.ts";
 import { DshLog } from "../test/support/dsh-log.js";
@@ -15,12 +15,26 @@ export class HomeWriter {
   readonly #version: number;
   readonly #random: Random;
   readonly #prose: Prose;
+  readonly #tools: object[];
 
   constructor(home: string, version: number, seed = 1) {
     this.home = home;
     this.#version = version;
     this.#random = new Random(seed);
     this.#prose = new Prose(this.#random);
+    const parameter = (name: string): [string, object] => [
+      name,
+      { type: "string", description: this.#prose.text(110) },
+    ];
+    this.#tools = Array.from({ length: 29 }, (_, index) => ({
+      name: `tool_${index}`,
+      description: this.#prose.text(520),
+      parameters: {
+        type: "object",
+        properties: Object.fromEntries(["path", "text", "mode", "limit"].map(parameter)),
+        required: ["path"],
+      },
+    }));
   }
 
   /** Roots with 9 subagents each, spread over 30 days. Every fiftieth is from the last hour. */
@@ -66,7 +80,7 @@ export class HomeWriter {
       .event("user/message", content(200))
       .event("user/message", content(1900))
       .title(this.#prose.text(36))
-      .event("request/header", { header: { config, system: this.#prose.text(42_000) } })
+      .event("request/header", { header: { config, system: this.#prose.text(5600), tools: this.#tools } })
       .event("request/context", config)
       .flush();
   }
