@@ -72,6 +72,7 @@ export function valuesOf<Row, Field extends keyof Row>(row: Row, fields: readonl
 }
 
 const MAX_TEXT_LENGTH = 4096;
+const SUSPECT = /[\0\uD800-\uDFFF]/;
 const UNSTORABLE = /[\0\p{Surrogate}]/gu;
 
 /** libsql cuts text at NUL and cannot hold half a surrogate pair, so memory and disk would disagree. */
@@ -79,7 +80,7 @@ export function makeStorable(fact: object): void {
   const fields = fact as Record<string, unknown>;
   for (const name in fields) {
     const value = fields[name];
-    if (typeof value === "string")
-      fields[name] = value.slice(0, MAX_TEXT_LENGTH).replace(UNSTORABLE, "\uFFFD");
+    if (typeof value !== "string" || (value.length <= MAX_TEXT_LENGTH && !SUSPECT.test(value))) continue;
+    fields[name] = value.slice(0, MAX_TEXT_LENGTH).replace(UNSTORABLE, "\uFFFD");
   }
 }

@@ -27,6 +27,9 @@ export interface Changes {
   replaced: string[];
 }
 
+/** The `ref` of a session that has no row yet. */
+const UNSAVED = 0;
+
 interface Entry {
   ref: number;
   session: StoredSession;
@@ -85,7 +88,8 @@ export class Writer {
       facts.forEach(makeStorable);
     return inTransaction(this.#db, () => {
       const entries = this.#entries(source, batch);
-      const sessions = batch.sessions.flatMap((fact) => this.#putSession(source, fact, entries));
+      const merged = new Set(batch.sessions.flatMap((fact) => this.#merge(fact, entries) ?? []));
+      const sessions = Array.from(merged, (entry) => this.#putSession(source, entry));
       const each = <Fact extends { session: string }>(
         facts: Fact[],
         put: (entry: Entry, fact: Fact) => Fact | undefined,
@@ -117,18 +121,13 @@ export class Writer {
     return new Map(entries.map((entry) => [entry.session.id, entry]));
   }
 
-  #putSession(source: string, fact: SessionFact, entries: Map<string, Entry>): SessionFact[] {
+  #merge(fact: SessionFact, entries: Map<string, Entry>): Entry | undefined {
     const entry = entries.get(fact.id);
-    const session = mergeSession(entry?.session, fact);
-    const values = valuesOf(session, SESSION_FIELDS);
-    if (!entry) {
-      const ref = Number(this.#sql.addSession.run([source, ...values]).lastInsertRowid);
-      entries.set(fact.id, { ref, session });
-      return [session];
-    }
+    if (!entry)
+      return entries.set(fact.id, { ref: UNSAVED, session: mergeSession(undefined, fact) }).get(fact.id);
     if (isCutTooEarly(entry.session, fact)) {
       entry.ignored = true;
-      return [];
+      return undefined;
     }
     const until = replacesUntil(entry.session, fact);
     if (until !== undefined) {
@@ -136,9 +135,15 @@ export class Writer {
       this.#sql.removeCalls.run([entry.ref, Math.min(until, Number.MAX_SAFE_INTEGER)]);
       if (until === Infinity) this.#sql.removeTurns.run([entry.ref]);
     }
-    this.#sql.setSession.run([...values, entry.ref]);
-    entry.session = session;
-    return [session];
+    entry.session = mergeSession(entry.session, fact);
+    return entry;
+  }
+
+  #putSession(source: string, entry: Entry): SessionFact {
+    const values = valuesOf(entry.session, SESSION_FIELDS);
+    if (entry.ref !== UNSAVED) this.#sql.setSession.run([...values, entry.ref]);
+    else entry.ref = Number(this.#sql.addSession.run([source, ...values]).lastInsertRowid);
+    return entry.session;
   }
 
   #putTurn({ ref }: Entry, fact: TurnFact): TurnFact | undefined {

@@ -10,7 +10,7 @@ import type { Family } from "./families.ts";
 import { Poster } from "./poster.ts";
 import { viewSession } from "./session-view.ts";
 import { SourceBook } from "./source-book.ts";
-import { dailySpend, RECENT_MS, STEP_BACK_MS, windowSpend } from "./spend.ts";
+import { RECENT_MS, Spend, STEP_BACK_MS } from "./spend.ts";
 import type { DailySpend, SessionHead, SessionView, UsageReader, WindowSpend } from "./views.ts";
 
 export interface BookOptions {
@@ -48,6 +48,7 @@ export class UsageBook implements UsageReader {
   readonly #span: { since: number; until: number };
   readonly #calendar: Calendar;
   readonly #poster: Poster;
+  readonly #spend = new Spend();
   readonly #sources = new Map<string, SourceBook>();
   readonly #problemIndex = new WeakMap<readonly Problem[], Map<string | null, Problem[]>>();
   #heads: SessionHead[] | undefined;
@@ -113,7 +114,7 @@ export class UsageBook implements UsageReader {
   }
 
   daily(days?: number): DailySpend[] {
-    return dailySpend(this.#families(), days === undefined ? undefined : new Set(this.lastDays(days)));
+    return this.#spend.daily(this.#families(), days === undefined ? undefined : new Set(this.lastDays(days)));
   }
 
   windows(): WindowSpend[] {
@@ -124,7 +125,7 @@ export class UsageBook implements UsageReader {
       for (const [name, source] of this.#sources)
         source.replace(records.filter((record) => record.source === name));
     }
-    return windowSpend(this.#families(), now, this.#calendar.dayOf(now));
+    return this.#spend.windows(this.#families(), now, this.#calendar.dayOf(now));
   }
 
   lastDays(count: number): string[] {

@@ -84,6 +84,7 @@ export class SourceBook {
   #share(root: Account, turn: string, counters?: Counters): void {
     const snapshots = root.snapshots?.get(turn);
     if (!snapshots) return;
+    this.families.touch(root.fact.id);
     const subagents = this.families.childrenOf(root.fact.id).filter(({ fact }) => fact.turn === turn);
     const shares = this.#poster.postShares(root, turn, subagents, this.installs.get(root.fact.install));
     counters?.addGrowth(this.#source, this.#shares.get(snapshots) ?? [], shares);

@@ -5,54 +5,6 @@ import type { Family } from "./families.ts";
 import { addCharge, addTally, emptyTally } from "./tally.ts";
 import type { DailySpend, SpendKey, Tally, Window, WindowSpend } from "./views.ts";
 
-/** Tallies by spend key and period. */
-class Sheet<Period> {
-  readonly #rows = new Map<string, Map<Route, { key: SpendKey; periods: Map<Period, Tally> }>>();
-
-  tally(family: Family, account: Account, booking: Booking, period: Period): Tally {
-    const role = account.roleOf(booking);
-    const kind = (account !== family.root && account.fact.kind) || "";
-    const workspace = family.head.workspace ?? "";
-    const group = `${account.source}\0${workspace}\0${role}\0${kind}`;
-    let routes = this.#rows.get(group);
-    if (!routes) this.#rows.set(group, (routes = new Map()));
-    let row = routes.get(booking.route);
-    if (!row) {
-      row = { key: { source: account.source, workspace, role, kind, ...booking.route }, periods: new Map() };
-      routes.set(booking.route, row);
-    }
-    let tally = row.periods.get(period);
-    if (!tally) row.periods.set(period, (tally = emptyTally()));
-    return tally;
-  }
-
-  *entries(): Generator<[SpendKey, Period, Tally]> {
-    for (const routes of this.#rows.values()) {
-      for (const { key, periods } of routes.values()) {
-        for (const [period, tally] of periods) yield [key, period, tally];
-      }
-    }
-  }
-}
-
-function eachAccount(families: Iterable<Family>, visit: (family: Family, account: Account) => void): void {
-  for (const family of families) {
-    if (family.root) visit(family, family.root);
-    for (const { account } of family.subagents) visit(family, account);
-  }
-}
-
-export function dailySpend(families: Iterable<Family>, days: ReadonlySet<string> | undefined): DailySpend[] {
-  const sheet = new Sheet<string>();
-  eachAccount(families, (family, account) => {
-    for (const rollup of account.rollups) {
-      if (days?.has(rollup.day) ?? true)
-        addTally(sheet.tally(family, account, rollup, rollup.day), rollup.tally);
-    }
-  });
-  return Array.from(sheet.entries(), ([key, day, tally]) => ({ ...key, day, tally }));
-}
-
 /** A writer's clock may run a little ahead of ours. What is further ahead waits for its time. */
 const CLOCK_SKEW_MS = 5 * 60_000;
 
@@ -62,24 +14,105 @@ export const STEP_BACK_MS = 2 * HOUR_MS;
 /** How long a charge is kept by itself. */
 export const RECENT_MS = DAY_MS + STEP_BACK_MS;
 
-export function windowSpend(families: Iterable<Family>, now: number, today: string): WindowSpend[] {
-  const sheet = new Sheet<Window>();
-  const monthStart = `${today.slice(0, -2)}01`;
-  eachAccount(families, (family, account) => {
-    for (const rollup of account.rollups) {
-      if (rollup.day < monthStart || rollup.day > today) continue;
-      addTally(sheet.tally(family, account, rollup, "month"), rollup.tally);
-      if (rollup.day === today) addTally(sheet.tally(family, account, rollup, "today"), rollup.tally);
+/** Tallies by spend key and period. */
+class Sheet<Period> {
+  readonly #rows = new Map<SpendKey, Map<Period, Tally>>();
+
+  tally(key: SpendKey, period: Period): Tally {
+    let periods = this.#rows.get(key);
+    if (!periods) this.#rows.set(key, (periods = new Map()));
+    let tally = periods.get(period);
+    if (!tally) periods.set(period, (tally = emptyTally()));
+    return tally;
+  }
+
+  rows<Row>(rowOf: (key: SpendKey, period: Period, tally: Tally) => Row): Row[] {
+    return [...this.#rows].flatMap(([key, periods]) =>
+      Array.from(periods, ([period, tally]) => rowOf(key, period, tally)),
+    );
+  }
+}
+
+interface FamilySpend {
+  days: { key: SpendKey; day: string; tally: Tally }[];
+  /** The accounts that still have single charges. */
+  recent: Account[];
+}
+
+/** A family is summed once, and again only when a change has replaced it with another. */
+export class Spend {
+  readonly #keys = new Map<Route, Map<string, SpendKey>>();
+  readonly #families = new WeakMap<Family, FamilySpend>();
+
+  daily(families: Iterable<Family>, days: ReadonlySet<string> | undefined): DailySpend[] {
+    const sheet = new Sheet<string>();
+    for (const family of families) {
+      for (const { key, day, tally } of this.#of(family).days) {
+        if (days?.has(day) ?? true) addTally(sheet.tally(key, day), tally);
+      }
     }
-    if (account.recent.some((charge) => charge.time <= now - RECENT_MS)) {
-      account.recent = account.recent.filter((charge) => charge.time > now - RECENT_MS);
+    return sheet.rows((key, day, tally) => ({ day, tally, ...key }));
+  }
+
+  windows(families: Iterable<Family>, now: number, today: string): WindowSpend[] {
+    const sheet = new Sheet<Window>();
+    const monthStart = `${today.slice(0, -2)}01`;
+    for (const family of families) {
+      const { days, recent } = this.#of(family);
+      for (const { key, day, tally } of days) {
+        if (day >= monthStart && day <= today) addTally(sheet.tally(key, "month"), tally);
+        if (day === today) addTally(sheet.tally(key, "today"), tally);
+      }
+      for (const account of recent) this.#addRecent(sheet, family, account, now);
     }
+    return sheet.rows((key, window, tally) => ({ window, tally, ...key }));
+  }
+
+  #addRecent(sheet: Sheet<Window>, family: Family, account: Account, now: number): void {
+    account.recent = account.recent.filter((charge) => charge.time > now - RECENT_MS);
+    let last: { charge: Booking; key: SpendKey } | undefined;
     for (const charge of account.recent) {
       const age = now - charge.time;
       if (age >= DAY_MS || age < -CLOCK_SKEW_MS) continue;
-      addCharge(sheet.tally(family, account, charge, "24h"), charge, charge.cost);
-      if (age < HOUR_MS) addCharge(sheet.tally(family, account, charge, "1h"), charge, charge.cost);
+      if (last?.charge.route !== charge.route || last.charge.origin !== charge.origin) {
+        last = { charge, key: this.#key(family, account, charge) };
+      }
+      addCharge(sheet.tally(last.key, "24h"), charge, charge.cost);
+      if (age < HOUR_MS) addCharge(sheet.tally(last.key, "1h"), charge, charge.cost);
     }
-  });
-  return Array.from(sheet.entries(), ([key, window, tally]) => ({ ...key, window, tally }));
+  }
+
+  #of(family: Family): FamilySpend {
+    let spend = this.#families.get(family);
+    if (spend) return spend;
+    const accounts = [
+      ...(family.root ? [family.root] : []),
+      ...family.subagents.map(({ account }) => account),
+    ];
+    const sheet = new Sheet<string>();
+    for (const account of accounts) {
+      for (const rollup of account.rollups)
+        addTally(sheet.tally(this.#key(family, account, rollup), rollup.day), rollup.tally);
+    }
+    const days = sheet.rows((key, day, tally) => ({ key, day, tally }));
+    this.#families.set(
+      family,
+      (spend = { days, recent: accounts.filter(({ recent }) => recent.length > 0) }),
+    );
+    return spend;
+  }
+
+  /** There is one object for each key, so keys compare by identity. */
+  #key(family: Family, account: Account, booking: Booking): SpendKey {
+    const { source } = account;
+    const role = account.roleOf(booking);
+    const kind = (account !== family.root && account.fact.kind) || "";
+    const workspace = family.head.workspace ?? "";
+    const group = `${source}\0${workspace}\0${role}\0${kind}`;
+    let keys = this.#keys.get(booking.route);
+    if (!keys) this.#keys.set(booking.route, (keys = new Map()));
+    let key = keys.get(group);
+    if (!key) keys.set(group, (key = { source, workspace, role, kind, ...booking.route }));
+    return key;
+  }
 }

@@ -22,7 +22,10 @@ function addCall(state: FoldState, { key, purpose, turn, time, route }: Request,
     provider: textOf(route?.provider) ?? state.provider ?? "",
     model: textOf(route?.model) ?? state.model ?? "unknown",
     purpose,
- input: tokens.input, output: tokens.output, cacheRead: tokens.cacheRead, cacheWrite: tokens.cacheWrite,
+    input: tokens.input,
+    output: tokens.output,
+    cacheRead: tokens.cacheRead,
+    cacheWrite: tokens.cacheWrite,
   });
 }
 

@@ -17,7 +17,7 @@ function corrupt(what: string, position: number): Unreadable {
 function windowSize(header: Buffer, sizeAt: number, sizeBytes: number): number {
   if ((header.readUInt8(4) & 0x20) === 0) {
     const byte = header.readUInt8(5);
-    return 2 ** (10 + (byte >> 3)) * (1 + (byte & 7) / 8);
+    return (1 << Math.min(byte >> 3, 30)) * (1024 + 128 * (byte & 7));
   }
   return sizeBytes === 8 ? Number(header.readBigUInt64LE(sizeAt)) : header.readUIntLE(sizeAt, sizeBytes);
 }
@@ -39,12 +39,15 @@ export function frameEnd(file: ByteSource, start: number): number | undefined {
   }
 
   let position = start + sizeAt + sizeBytes;
+  let bytes = header;
+  let bytesAt = start;
   for (let last = false; !last;) {
     if (position + 3 > file.size) return undefined;
-    const bytes = file.view(position, 3);
+    if (position + 3 > bytesAt + bytes.length) bytes = file.view((bytesAt = position), 3);
     if (bytes.length < 3) return undefined;
-    const block = bytes.readUIntLE(0, 3);
-    const [type, size] = [(block >> 1) & 3, block >> 3];
+    const block = bytes.readUIntLE(position - bytesAt, 3);
+    const type = (block >> 1) & 3;
+    const size = block >> 3;
     if (type === 3 || size > MAX_BLOCK_BYTES) throw corrupt("bad block header", position);
     last = (block & 1) === 1;
     position += 3 + (type === 1 ? 1 : size);

@@ -4,13 +4,17 @@ import { Unreadable } from "./unreadable.ts";
 export const MAX_LINE_BYTES = 128 << 20;
 
 /** Enough of a line to tell what it is. */
-const HEAD_BYTES = 2048;
+const HEAD_BYTES = 400;
+
+/** Turned into text at a time: a run of short lines, but little of a long one. */
+const TEXT_BYTES = 2048;
+const NEWLINE = 0x0a;
 
 /**
- * Takes the line from `start` to `end` of `bytes`. `text` holds the same bytes as Latin-1, at the same
- * indexes and for at least the line's head, so that patterns can match without decoding anything.
+ * Takes the line from `start` to `end` of `bytes`. From `textAt`, `text` holds at least the line's head as
+ * Latin-1, a character to a byte, so that patterns can match without decoding anything.
  */
-export type LineTaker = (bytes: Buffer, text: string, start: number, end: number) => void;
+export type LineTaker = (bytes: Buffer, start: number, end: number, text: string, textAt: number) => void;
 
 /** Cuts a stream of chunks into whole lines. */
 export class LineSplitter {
@@ -24,14 +28,20 @@ export class LineSplitter {
   }
 
   push(chunk: Buffer): void {
-    const text = chunk.toString("latin1");
-    let start = 0;
-    for (let end = text.indexOf("\n"); end >= 0; end = text.indexOf("\n", start)) {
-      if (this.heldBytes === 0) this.#take(chunk, text, start, end);
+    let text = "";
+    let textStart = 0;
+    for (let start = 0; start < chunk.length;) {
+      if (textStart + text.length < Math.min(start + HEAD_BYTES, chunk.length)) {
+        text = chunk.toString("latin1", start, start + TEXT_BYTES);
+        textStart = start;
+      }
+      const inText = text.indexOf("\n", start - textStart);
+      const end = inText >= 0 ? textStart + inText : chunk.indexOf(NEWLINE, textStart + text.length);
+      if (end < 0) return this.#hold(chunk.subarray(start));
+      if (this.heldBytes === 0) this.#take(chunk, start, end, text, start - textStart);
       else this.#finish(chunk.subarray(0, end));
       start = end + 1;
     }
-    if (start < chunk.length) this.#hold(chunk.subarray(start));
   }
 
   #hold(piece: Buffer): void {
@@ -47,6 +57,6 @@ export class LineSplitter {
     const line = Buffer.concat(this.#held);
     this.#held = [];
     this.heldBytes = 0;
-    this.#take(line, line.toString("latin1", 0, HEAD_BYTES), 0, line.length);
+    this.#take(line, 0, line.length, line.toString("latin1", 0, HEAD_BYTES), 0);
   }
 }

@@ -65,9 +65,9 @@ function resume(state: string | undefined, identity: string, file: ByteSource): 
 }
 
 interface Pass {
- from: Position;
- fold: Fold;
- offset: number;
+  from: Position;
+  fold: Fold;
+  offset: number;
   /** The fold has taken lines from beyond `offset`, which cannot be trusted. */
   overran: boolean;
   error?: Unreadable;
@@ -97,8 +97,8 @@ function feedFrames(
     decode(file, start, end, (chunk) => lines.push(chunk));
     start = end;
     if (lines.heldBytes > 0) continue;
- pass.offset = end;
- pass.overran = false;
+    pass.offset = end;
+    pass.overran = false;
   }
 }
 
@@ -135,7 +135,14 @@ function readOpenLog(job: LogJob, descriptor: number, method: Method): LogReadin
   const facts = emptyBatch();
   fold.drainInto(facts);
   const skipped = from.skipped + fold.skipped;
-  const position: Position = { fold: from.fold, file: from.file, offset, tail: tailAt(file, offset), skipped, folded: state };
+  const position: Position = {
+    fold: from.fold,
+    file: from.file,
+    offset,
+    tail: tailAt(file, offset),
+    skipped,
+    folded: state,
+  };
   return {
     facts,
     state: JSON.stringify(position),

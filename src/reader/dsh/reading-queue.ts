@@ -18,7 +18,14 @@ type Pool = Piscina<LogJob[], LogReading[]>;
 async function startPool(): Promise<Pool> {
   const { Piscina } = await import("piscina");
   const filename = new URL("read-logs.js", import.meta.url).href;
-  return new Piscina({ filename, minThreads: WORKERS, maxThreads: WORKERS, concurrentTasksPerWorker: GROUPS_PER_WORKER });
+  const pool: Pool = new Piscina({
+    filename,
+    minThreads: WORKERS,
+    maxThreads: WORKERS,
+    concurrentTasksPerWorker: GROUPS_PER_WORKER,
+  });
+  // A task that fails rejects. This is for the result that arrives after a scan has ended early.
+  return pool.on("error", () => undefined);
 }
 
 async function readHere(logs: LogJob[]): Promise<LogReading[]> {

@@ -4,8 +4,10 @@ import { readsData, type Fold } from "./fold.ts";
 import type { LineTaker } from "./lines.ts";
 
 const ROW_HEAD = /\{"type":"([\w/-]+)","seq0?":(\d{1,9}),"time0?":(\d{1,14}),"data":/y;
-const TEXT_CHUNK = /\{"turn":\d+,"step":\d+,"chunk":\{"type":"(?!usage"|finish")[\w-]+"/y;
-const REQUEST_CONFIG = /\{"header":\{"config":\{[^{}\n]{0,1000}\}/y;
+const CHUNK_HEAD = /\{"turn":\d+,"step":\d+,"chunk":\{"type":"(?!usage")(?:(finish)|[\w-]+)"/y;
+const REQUEST_CONFIG = /\{"header":\{"config":\{[^{}\n]*\}/y;
+const NO_DATA = {};
+const FINISH = { chunk: { type: "finish" } };
 const CLOSING_BRACE = 0x7d;
 
 /** Drops a byte-order mark. */
@@ -25,7 +27,7 @@ function matchAt(pattern: RegExp, text: string, index: number): RegExpExecArray 
 }
 
 export function parseEveryLine(fold: Fold): LineTaker {
-  return (bytes, _text, start, end) => {
+  return (bytes, start, end) => {
     const line = utf8.decode(bytes.subarray(start, end));
     if (line.trim() !== "") fold.row(parse(line));
   };
@@ -33,19 +35,23 @@ export function parseEveryLine(fold: Fold): LineTaker {
 
 export function skimLines(fold: Fold): LineTaker {
   const parseLine = parseEveryLine(fold);
-  return (bytes, text, start, end) => {
-    const head = fold.state && bytes[end - 1] === CLOSING_BRACE && matchAt(ROW_HEAD, text, start);
-    if (!head) return parseLine(bytes, text, start, end);
+  return (bytes, start, end, text, textAt) => {
+    const head = fold.state && bytes[end - 1] === CLOSING_BRACE && matchAt(ROW_HEAD, text, textAt);
+    if (!head) return parseLine(bytes, start, end, text, textAt);
     const type = head[1] ?? "";
-    const dataAt = start + head[0].length;
-    let data: unknown;
-    if (type === "request/header") {
-      const config = matchAt(REQUEST_CONFIG, text, dataAt);
-      data = config && parse(`${bytes.toString("utf8", dataAt, dataAt + config[0].length)}}}`);
-      if (!data) return parseLine(bytes, text, start, end);
-    } else if (type === "assistant/chunk" ? !matchAt(TEXT_CHUNK, text, dataAt) : readsData(type)) {
-      return fold.row(parse(bytes.toString("utf8", start, end)));
+    const dataAt = head[0].length;
+    // What the fold needs of the event's data, where the head of the line has it.
+    let data: unknown = NO_DATA;
+    if (type === "assistant/chunk") {
+      const chunk = matchAt(CHUNK_HEAD, text, textAt + dataAt);
+      data = chunk && (chunk[1] ? FINISH : NO_DATA);
+    } else if (type === "request/header") {
+      const config = matchAt(REQUEST_CONFIG, text, textAt + dataAt)?.[0];
+      data = config && parse(`${bytes.toString("utf8", start + dataAt, start + dataAt + config.length)}}}`);
+    } else if (readsData(type)) {
+      data = undefined;
     }
-    fold.event(type, Number(head[2]), Number(head[3]), data);
+    if (data) fold.event(type, Number(head[2]), Number(head[3]), data);
+    else fold.row(parse(bytes.toString("utf8", start, end)));
   };
 }
