@@ -1,4 +1,14 @@
-import { chmodSync, cpSync, mkdirSync, renameSync, rmSync, symlinkSync } from "node:fs";
+import {
+  appendFileSync,
+  chmodSync,
+  closeSync,
+  cpSync,
+  mkdirSync,
+  openSync,
+  renameSync,
+  rmSync,
+  symlinkSync,
+} from "node:fs";
 import { execFileSync } from "node:child_process";
 import { dirname, join } from "node:path";
 import { describe, expect } from "vitest";
@@ -14,13 +24,14 @@ describe.concurrent("made unreadable and readable again", () => {
     const log = scene.write(scene.log("a"));
     const other = scene.write(scene.log("b", { cwd: "/srv/other" }));
     await scene.start(unprivileged(scene));
-    // The owner may still write and pass through, but nobody may read or list.
-    chmodSync(pathOf(log), 0o300);
+    // The agent has its log open already.
+    const writer = openSync(log.path, "a");
+    chmodSync(pathOf(log), 0o000);
     await scene.expectUnreadable("permission", 1);
-    const readable = [...scene.calls];
     scene.write(other);
-    readable.push(scene.calls.at(-1));
-    scene.write(log);
+    const readable = [...scene.calls];
+    appendFileSync(writer, scene.unwrittenCall(log));
+    closeSync(writer);
     await scene.swept();
     await scene.expectTotals(readable);
     expect(scene.server.output).toMatch(/permission denied to uid \d+: (run as uid|give its owner)/);

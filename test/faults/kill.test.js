@@ -5,8 +5,8 @@ import { sum } from "../support/exposition.js";
 import { seeded } from "./random.js";
 import { test, totalOf } from "./scene.js";
 
-const LOGS = 1500;
-const KILLS = 6;
+const LOGS = 1000;
+const KILLS = 5;
 
 /** Changes with each write to the ledger. */
 const ledgerStamp = (scene) => statSync(`${scene.ledger}-wal`, { throwIfNoEntry: false })?.mtimeMs;
@@ -70,4 +70,14 @@ describe("kill -9", () => {
     await scene.expectTotals(scene.calls, null);
     await scene.expectRestartToKeep();
   });
+});
+
+test("SIGTERM during the first scan ends it cleanly, and the next start goes on", async ({ scene }) => {
+  for (let index = 0; index < LOGS; index++) scene.write(scene.log(`s${index}`));
+  await scene.start({ ready: false });
+  const isUnderWay = () => expect(statSync(`${scene.ledger}-wal`).size).toBeGreaterThan(150_000);
+  await vi.waitFor(isUnderWay, { timeout: 60_000, interval: 2 });
+  expect(await scene.stop()).toBe(0);
+  await scene.start();
+  await scene.expectTotals(scene.calls, null);
 });

@@ -15,12 +15,6 @@ import { test } from "./scene.js";
 
 const sizeOf = (log) => statSync(log.path).size;
 
-/** Adds a call to `log` without writing it, and returns its bytes. */
-function withheldCall(scene, log) {
-  const from = log.events.length;
-  return log.encode(scene.respond(log).events.slice(from));
-}
-
 describe.concurrent.for([
   ["zstd", { zstd: true }],
   ["plain", { zstd: false }],
@@ -29,7 +23,7 @@ describe.concurrent.for([
     const log = scene.write(scene.log("a", options), 2);
     const whole = sizeOf(log);
     const before = [...scene.calls];
-    appendFileSync(log.path, withheldCall(scene, log).subarray(0, 60));
+    appendFileSync(log.path, scene.unwrittenCall(log).subarray(0, 60));
     await scene.start();
     await scene.expectTotals(before);
     await scene.expectMetric("agent_exporter_unreadable_logs", {}, 0);

@@ -63,6 +63,12 @@ export class Scene {
     return log.respond(usage);
   }
 
+  /** Adds a call to `log` without writing it, and returns its bytes. */
+  unwrittenCall(log) {
+    const from = log.events.length;
+    return log.encode(this.respond(log).events.slice(from));
+  }
+
   /** Writes `count` calls, a frame each. */
   write(log, count = 1) {
     for (let index = 0; index < count; index++) this.respond(log).flush();
