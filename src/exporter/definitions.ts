@@ -220,3 +220,6 @@ export type LabelsOf<Name extends MetricName> = Record<(typeof METRICS)[Name]["l
 
 /** Takes one sample. The types hold every caller to the table. */
 export type Emit = <Name extends MetricName>(name: Name, labels: LabelsOf<Name>, value: number) => void;
+
+/** Takes any sample, and so also one that was kept from an earlier `Emit`. */
+export type Sink = (name: MetricName, labels: Record<string, string>, value: number) => void;

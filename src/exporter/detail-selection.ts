@@ -1,5 +1,5 @@
 // Ids are unbounded and series are not, so only so many sessions, turns and subagents get gauges.
-import type { SessionHead, SessionView, SubagentView, TurnView, UsageReader } from "../usage/views.ts";
+import type { SessionHead, SessionView, SubagentView, TurnView } from "../usage/views.ts";
 
 export interface DetailLimits {
   windowMs: number;
@@ -23,12 +23,22 @@ function isRunning({ status }: TurnView | SubagentView): boolean {
   return status === "running";
 }
 
-export function selectDetail(usage: UsageReader, limits: DetailLimits, now: number): DetailSelection {
-  const { windowMs, maxSubagents: limit, staleAfterMs } = limits;
-  const mayRun = (head: SessionHead): boolean => head.open && now - head.lastActivityAt < staleAfterMs;
-  const heads = usage.heads().filter((head) => now - head.lastActivityAt <= windowMs || mayRun(head));
+/** False for a session in which nothing runs, so that the clock cannot change its view. */
+export function mayRun(head: SessionHead, { staleAfterMs }: DetailLimits, now: number): boolean {
+  return head.open && now - head.lastActivityAt < staleAfterMs;
+}
 
-  const sessions = runningFirst(heads, mayRun, limit).flatMap((head) => usage.session(head) ?? []);
+export function selectDetail(
+  allHeads: readonly SessionHead[],
+  viewOf: (head: SessionHead) => SessionView | undefined,
+  limits: DetailLimits,
+  now: number,
+): DetailSelection {
+  const { windowMs, maxSubagents: limit } = limits;
+  const runs = (head: SessionHead): boolean => mayRun(head, limits, now);
+  const heads = allHeads.filter((head) => now - head.lastActivityAt <= windowMs || runs(head));
+
+  const sessions = runningFirst(heads, runs, limit).flatMap((head) => viewOf(head) ?? []);
   const allTurns = sessions.flatMap((session) =>
     session.turns.toReversed().map((turn) => ({ session, turn })),
   );

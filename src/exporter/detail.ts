@@ -11,7 +11,6 @@ import type {
   TurnView,
 } from "../usage/views.ts";
 import type { Emit } from "./definitions.ts";
-import type { DetailSelection } from "./detail-selection.ts";
 import { cut, eachBucket, textLabel } from "./labels.ts";
 
 export interface DetailContext {
@@ -40,7 +39,11 @@ function displayOf({ id, startedAt }: SessionView, title: string, zone: string):
   return cut(`${started} ${name.replace(/["'\\]/g, "").replace(/[\p{Cc}\s]+/gu, " ")}`.trim());
 }
 
-function emitSession(emit: Emit, view: SessionView, { currency, timezone, textLabels }: DetailContext): void {
+export function emitSession(
+  emit: Emit,
+  view: SessionView,
+  { currency, timezone, textLabels }: DetailContext,
+): void {
   const { source, id: session } = view;
   for (const [role, usage] of [
     ["lead", view.lead],
@@ -66,7 +69,12 @@ function emitSession(emit: Emit, view: SessionView, { currency, timezone, textLa
   emit("agent_session_last_activity_timestamp_seconds", { source, session }, view.lastActivityAt / 1000);
 }
 
-function emitTurn(emit: Emit, { source, id: session }: SessionView, view: TurnView, currency: string): void {
+export function emitTurn(
+  emit: Emit,
+  { source, id: session }: SessionView,
+  view: TurnView,
+  currency: string,
+): void {
   const turn = turnLabel(view.turn);
   const part = (
     role: Role,
@@ -95,7 +103,7 @@ function emitTurn(emit: Emit, { source, id: session }: SessionView, view: TurnVi
   emit("agent_turn_last_activity_timestamp_seconds", { source, session, turn }, view.lastActivityAt / 1000);
 }
 
-function emitSubagent(
+export function emitSubagent(
   emit: Emit,
   { source, id: session }: SessionView,
   view: SubagentView,
@@ -140,12 +148,4 @@ function emitSubagent(
     { source, session, turn, subagent },
     Math.max(0, until - startedAt) / 1000,
   );
-}
-
-export function emitDetail(emit: Emit, selection: DetailSelection, context: DetailContext): void {
-  for (const session of selection.sessions) emitSession(emit, session, context);
-  for (const { session, turn } of selection.turns) emitTurn(emit, session, turn, context.currency);
-  for (const { session, subagent } of selection.subagents) emitSubagent(emit, session, subagent, context);
-  for (const [level, count] of Object.entries(selection.omitted))
-    emit("agent_exporter_detail_omitted", { level }, count);
 }

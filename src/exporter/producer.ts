@@ -14,9 +14,9 @@ import { DateTime } from "luxon";
 import type { Health } from "../facts/health.ts";
 import type { Counters } from "../usage/counters.ts";
 import type { Budgets, UsageReader } from "../usage/views.ts";
-import { METRICS, type Emit, type MetricName } from "./definitions.ts";
-import { selectDetail, type DetailLimits } from "./detail-selection.ts";
-import { emitDetail } from "./detail.ts";
+import { METRICS, type MetricName, type Sink } from "./definitions.ts";
+import { DetailCollector } from "./detail-collector.ts";
+import type { DetailLimits } from "./detail-selection.ts";
 import { emitHealth } from "./health.ts";
 import { emitCounters, emitSpend } from "./totals.ts";
 
@@ -49,14 +49,14 @@ function metricData(name: MetricName, dataPoints: DataPoint<number>[]): MetricDa
 /** Feeds one reader: it remembers which counters that reader has seen. */
 export class UsageProducer implements MetricProducer {
   readonly #options: ExporterOptions;
-  readonly #detail: DetailLimits | undefined;
+  readonly #detail: DetailCollector | undefined;
   readonly #startTime: HrTime;
   readonly #shownCounters = new Set<string>();
 
   /** Without `detail`, it gives only totals and health. */
   constructor(options: ExporterOptions, detail?: DetailLimits) {
     this.#options = options;
-    this.#detail = detail;
+    this.#detail = detail && new DetailCollector(options.usage, detail, options.textLabels);
     this.#startTime = hrTime(options.now());
   }
 
@@ -77,7 +77,7 @@ export class UsageProducer implements MetricProducer {
     return { resourceMetrics: { resource: emptyResource(), scopeMetrics: [{ scope, metrics }] }, errors: [] };
   }
 
-  #emitAll(emit: Emit, now: number): void {
+  #emitAll(emit: Sink, now: number): void {
     const { version, usage, counters, budgets, textLabels } = this.#options;
     const { currency, timezone } = usage;
     const health = this.#options.health();
@@ -92,7 +92,6 @@ export class UsageProducer implements MetricProducer {
     if (!health.ready) return;
     emitSpend(emit, usage, budgets, textLabels);
     emitCounters(emit, counters.all(), currency, this.#shownCounters);
-    if (this.#detail)
-      emitDetail(emit, selectDetail(usage, this.#detail, now), { currency, timezone, textLabels, now });
+    this.#detail?.collect(emit, health, now);
   }
 }

@@ -50,8 +50,9 @@ export class SourceBook {
   apply(changes: Changes, counters: Counters | undefined): void {
     for (const install of changes.installs) {
       this.installs.set(install.id, install);
-      for (const account of this.families.accounts())
-        if (account.fact.install === install.id) this.shareAll(account);
+      for (const { fact } of this.families.accounts()) {
+        if (fact.install === install.id) this.shareAll(this.#touch(fact.id));
+      }
     }
 
     const toShare = new Map<Account, Set<string>>();

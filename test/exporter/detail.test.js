@@ -1,3 +1,4 @@
+import { rmSync } from "node:fs";
 import { expect, test } from "vitest";
 import { DshLog, SATURDAY } from "../support/dsh-log.js";
 import { series, sum } from "../support/exposition.js";
@@ -81,4 +82,24 @@ test("text is cut to 120 characters, or kept out altogether", async () => {
   const bare = await (await openRig(root.home, { textLabels: false })).metrics();
   expect(bare).not.toContain("secret");
   expect(labelled(bare, "agent_session_info", "display")).toEqual(["2026-12-19 10:00 01234567"]);
+});
+
+test("a session that is over still shows a log turning unreadable, and new work, at the next scrape", async () => {
+  const root = family(scratch(), "s", SATURDAY, ["completed"]);
+  const rig = await openRig(root.home);
+  const scraped = async () => {
+    await rig.scan();
+    const text = await rig.metrics();
+    return [sum(text, "agent_session_state"), sum(text, "agent_session_tokens")];
+  };
+  expect([await scraped(), await scraped()]).toEqual([
+    [1, 10],
+    [1, 10],
+  ]);
+  const newer = new DshLog(root.home, "s", { version: 5 }).flush();
+  expect(await scraped()).toEqual([3, 10]);
+  rmSync(newer.path);
+  expect(await scraped()).toEqual([1, 10]);
+  root.startTurn().respond({ input: 5 }).endTurn().flush();
+  expect(await scraped()).toEqual([1, 15]);
 });
