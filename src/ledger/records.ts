@@ -1,6 +1,6 @@
 import type { CallFact, SessionFact, SnapshotFact, TurnFact } from "../facts/facts.ts";
 import { parsed, type Connection, type Statement } from "./database.ts";
-import { asJson, CALL_FIELDS, SESSION_FIELDS, SNAPSHOT_FIELDS, TURN_FIELDS } from "./tables.ts";
+import { asJson, CALL_FIELDS, columns, SESSION_FIELDS, SNAPSHOT_FIELDS, TURN_FIELDS } from "./tables.ts";
 
 /** All that the ledger has on one session. */
 export interface SessionRecord {
@@ -45,9 +45,22 @@ const RECORDS = `SELECT json_group_array(json_object(
     'source', s.source,
     'session', ${asJson("s", SESSION_FIELDS)},
     'turns', ${rowsOf("turns", TURN_FIELDS, "key")},
-    'calls', ${rowsOf("calls", CALL_FIELDS, "key")},
+    'calls', (SELECT json_group_array(json_array(${columns(CALL_FIELDS)})) FROM calls WHERE session = s.ref),
     'snapshots', ${rowsOf("snapshots", SNAPSHOT_FIELDS, "ordinal")}))
   FROM json_each(?) refs CROSS JOIN sessions s ON s.ref = refs.value`;
+
+type ValuesOf<Fields extends readonly (keyof CallFact)[]> = {
+  [Index in keyof Fields]: CallFact[Fields[Index]];
+};
+
+/** Calls are nearly all of a ledger, so they travel without their field names. */
+type PackedCall = ValuesOf<typeof CALL_FIELDS>;
+type PackedRecord = Omit<SessionRecord, "calls"> & { calls: PackedCall[] };
+
+function unpack(session: string, call: PackedCall): CallFact {
+  const [key, turn, time, provider, model, purpose, input, output, cacheRead, cacheWrite] = call;
+  return { session, key, turn, time, provider, model, purpose, input, output, cacheRead, cacheWrite };
+}
 
 /** Reads records as JSON: one call into libsql costs more than many rows do. */
 export class RecordReader {
@@ -83,6 +96,10 @@ export class RecordReader {
   }
 
   #read(refs: number[]): SessionRecord[] {
-    return parsed<SessionRecord[]>(this.#records, JSON.stringify(refs)) ?? [];
+    const records = parsed<PackedRecord[]>(this.#records, JSON.stringify(refs)) ?? [];
+    return records.map((record) => ({
+      ...record,
+      calls: record.calls.map((call) => unpack(record.session.id, call)),
+    }));
   }
 }

@@ -12,13 +12,10 @@ import { Recorder, type Job } from "./recorder.ts";
 import { faultOf } from "./unreadable.ts";
 import type { SessionWatcher } from "./watcher.ts";
 
-/** A sweep takes about 25 µs a session, so this pause holds it to half a percent of a core. */
-const SWEEP_MS_PER_SESSION = 5;
+/** A sweep takes up to 50 µs a session, so this pause holds it under half a percent of a core. */
+const SWEEP_MS_PER_SESSION = 12;
 const MIN_SWEEP_MS = 2000;
 const FOLDERS_PER_TURN = 500;
-
-/** A log written to this recently may well be written to again. */
-const ACTIVE_MS = 24 * 3_600_000;
 
 /** Follows the logs under one DSH home. */
 export class DshSource implements Source {
@@ -77,7 +74,7 @@ export class DshSource implements Source {
     await this.#read(folders, (folder, { generation, compressed, stats }) => {
       const kind = `v${generation} ${compressed ? "zstd" : "plain"} logs`;
       found[kind] = (found[kind] ?? 0) + 1;
-      if (!this.#watcher && this.#isActive(stats.mtimeMs)) recent.push({ folder, writtenAt: stats.mtimeMs });
+      if (this.#wake && !this.#watcher) recent.push({ folder, writtenAt: stats.mtimeMs });
     });
     this.#found = found;
     if (this.#wake && !this.#watcher) {
@@ -164,13 +161,9 @@ export class DshSource implements Source {
     }
   }
 
-  #isActive(writtenAt: number): boolean {
-    return writtenAt > this.#context.now() - ACTIVE_MS;
-  }
-
   /** A subagent at work also tells of a parent that was resumed, and that nothing watches yet. */
-  #follow({ folder, writtenAt }: Job, reading: LogReading | undefined): void {
-    if (!reading?.readBytes || !this.#isActive(writtenAt)) return;
+  #follow({ folder }: Job, reading: LogReading | undefined): void {
+    if (!reading?.readBytes) return;
     this.#watcher?.follow(folder);
     const parent = reading.facts.sessions[0]?.parent;
     const parentFolder = parent && join(dirname(folder), folderNameOf(parent));
