@@ -1,0 +1,103 @@
+-- A ledger of format 1, as the first release wrote it from one DSH session and one DeerFlow run. Never edit it.
+PRAGMA application_id = 1094927736;
+PRAGMA user_version = 1;
+PRAGMA foreign_keys = OFF;
+BEGIN TRANSACTION;
+CREATE TABLE calls (
+     session INTEGER NOT NULL REFERENCES sessions,
+     key TEXT NOT NULL,
+     turn TEXT,
+     time INTEGER NOT NULL,
+     provider TEXT NOT NULL,
+     model TEXT NOT NULL,
+     purpose TEXT NOT NULL,
+     input INTEGER NOT NULL,
+     output INTEGER NOT NULL,
+     cache_read INTEGER NOT NULL,
+     cache_write INTEGER NOT NULL,
+     PRIMARY KEY (session, key)
+   ) WITHOUT ROWID;
+INSERT INTO "calls" VALUES(3,'1:1:docs-1-1','1',1797645600090,'deepseek-official','deepseek-flash','response',200000,10000,500000,40);
+INSERT INTO "calls" VALUES(3,'compaction:docs-compaction-1797645600110','1',1797645600120,'deepseek-official','deepseek-flash','compaction',300,0,0,0);
+INSERT INTO "calls" VALUES(4,'1:1:attempt:1','1',1797645600030,'deepseek-official','deepseek-flash','failed_attempt',9,0,0,0);
+INSERT INTO "calls" VALUES(4,'1:1:session-cart-1-1','1',1797645600040,'deepseek-official','deepseek-flash','response',1000,100,0,0);
+CREATE TABLE cursors (
+     source TEXT NOT NULL,
+     key TEXT NOT NULL,
+     mark TEXT NOT NULL,
+     state TEXT NOT NULL,
+     PRIMARY KEY (source, key)
+   );
+INSERT INTO "cursors" VALUES('deerflow','/home/dev/deer-flow
+r','9bQQiJ90fnlXsBol','{"activeAt":1772445700000,"tasks":[["a",1772445602000,1772445700000]]}');
+INSERT INTO "cursors" VALUES('dsh','/home/dev/dsh/sessions/--srv-shop--/docs','748 2154603 1798232231845 1798232231845 session.v4.jsonl.zstd 1.4;','{"fold":1,"file":"session.v4.jsonl.zstd:2154603","offset":748,"tail":1640596282,"skipped":0,"folded":{"header":{"id":"docs","createdAt":1797645600060,"workspace":"shop","parent":"session-cart","depth":1,"preset":"ptc","seedLength":0,"seeded":false},"markers":0,"pastSeed":true,"title":null,"preset":"ptc","provider":"deepseek-official","model":"deepseek-flash","own":{"findings":{"turns":[],"calls":[],"mentions":[]},"label":"Document the cart","mode":"one-shot","turn":{"session":"docs","key":"1","number":1,"startedAt":1797645600070,"lastActivityAt":1797645600140,"status":"capped"},"lastActivityAt":1797645600140,"endedAt":1797645600140,"pending":null,"attempts":{"step":"","count":0},"compactionTurn":1}}}');
+INSERT INTO "cursors" VALUES('dsh','/home/dev/dsh/sessions/--srv-shop--/session-cart','759 2179079 1798232231845 1798232231845 session.v4.jsonl.zstd 1.4;','{"fold":1,"file":"session.v4.jsonl.zstd:2179079","offset":759,"tail":1352550773,"skipped":0,"folded":{"header":{"id":"session-cart","createdAt":1797645600000,"workspace":"shop","parent":null,"depth":0,"preset":null,"seedLength":0,"seeded":false},"markers":0,"pastSeed":true,"title":"购物车","preset":null,"provider":"deepseek-official","model":"deepseek-flash","own":{"findings":{"turns":[],"calls":[],"mentions":[]},"label":null,"mode":null,"turn":{"session":"session-cart","key":"1","number":1,"startedAt":1797645600010,"lastActivityAt":1797645600080,"status":"completed"},"lastActivityAt":1797645600080,"endedAt":1797645600080,"pending":null,"attempts":{"step":"1:1","count":1},"compactionTurn":null}}}');
+CREATE TABLE installs (
+     source TEXT NOT NULL,
+     id TEXT NOT NULL,
+     config TEXT NOT NULL,
+     PRIMARY KEY (source, id)
+   ) WITHOUT ROWID;
+INSERT INTO "installs" VALUES('deerflow','/home/dev/deer-flow','{"id":"/home/dev/deer-flow","hidesUsage":false,"models":[{"name":"big","displayName":"Big One","id":"big-1","provider":"","price":{"currency":"USD","input":10,"output":20,"cacheRead":1}},{"name":"small","displayName":null,"id":"small-1","provider":"","price":{"currency":"USD","input":1,"output":2,"cacheRead":0.5}},{"name":"house","displayName":null,"id":"house-7b","provider":"","price":null}]}');
+CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
+INSERT INTO "meta" VALUES('health','{"ready":true,"ledgerError":null,"sources":[{"source":"dsh","location":"/home/dev/dsh","error":null,"lastScanAt":1797645660000,"scanSeconds":0.051465231999999986,"problems":[],"found":{"v4 zstd logs":2},"readBytes":1507,"skippedEvents":0},{"source":"deerflow","location":"/home/dev/deer-flow","error":null,"lastScanAt":1797645660000,"scanSeconds":0.028033762999999993,"problems":[],"found":{"runs":1},"readBytes":538,"skippedEvents":0}]}');
+CREATE TABLE sessions (
+     ref INTEGER PRIMARY KEY,
+     source TEXT NOT NULL,
+     id TEXT NOT NULL,
+     parent TEXT,
+     depth INTEGER NOT NULL,
+     turn TEXT,
+     install TEXT,
+     created_at INTEGER NOT NULL,
+     last_activity_at INTEGER NOT NULL,
+     ended_at INTEGER,
+     label TEXT,
+     workspace TEXT,
+     kind TEXT,
+     mode TEXT,
+     model TEXT,
+     status TEXT NOT NULL,
+     progress INTEGER NOT NULL,
+     fold INTEGER NOT NULL,
+     cut INTEGER NOT NULL,
+     label_progress INTEGER NOT NULL,
+     UNIQUE (source, id)
+   );
+INSERT INTO "sessions" VALUES(1,'deerflow','thread',NULL,0,NULL,'/home/dev/deer-flow',1772445600000,1772445700000,NULL,'Plans',NULL,NULL,NULL,'big','completed',3544891200001,1,0,3544891200001);
+INSERT INTO "sessions" VALUES(2,'deerflow','r:a','thread',1,'r','/home/dev/deer-flow',1772445602000,1772445700000,1772445700000,'Do a',NULL,'researcher',NULL,'small','completed',6,1,0,6);
+INSERT INTO "sessions" VALUES(3,'dsh','docs','session-cart',1,NULL,NULL,1797645600060,1797645600140,1797645600140,'Document the cart','shop','ptc','one-shot','deepseek-flash','capped',3,1,0,3);
+INSERT INTO "sessions" VALUES(4,'dsh','session-cart',NULL,0,NULL,NULL,1797645600000,1797645600080,1797645600080,'购物车','shop',NULL,NULL,'deepseek-flash','completed',3,1,0,3);
+INSERT INTO "sessions" VALUES(5,'dsh','codex','session-cart',1,NULL,NULL,1797645600070,1797645600070,NULL,'Review','shop',NULL,'external',NULL,'unknown',-1,1,0,-1);
+CREATE TABLE snapshots (
+     ordinal INTEGER PRIMARY KEY,
+     session INTEGER NOT NULL REFERENCES sessions,
+     turn TEXT NOT NULL,
+     scope TEXT NOT NULL,
+     subject TEXT NOT NULL,
+     time INTEGER NOT NULL,
+     prompt INTEGER NOT NULL,
+     cache_read INTEGER NOT NULL,
+     output INTEGER NOT NULL,
+     total INTEGER NOT NULL
+   );
+INSERT INTO "snapshots" VALUES(1,1,'r','model','big-1',1772445700000,1000,0,100,1100);
+INSERT INTO "snapshots" VALUES(2,1,'r','model','small-1',1772445700000,500,0,50,550);
+INSERT INTO "snapshots" VALUES(3,1,'r','lead','big',1772445700000,0,0,0,1100);
+INSERT INTO "snapshots" VALUES(4,1,'r','subagents','',1772445700000,0,0,0,550);
+INSERT INTO "snapshots" VALUES(5,1,'r','responses','big-1',1772445602000,1000,0,100,1100);
+INSERT INTO "snapshots" VALUES(6,1,'r','task','r:a',1772445700000,500,0,50,550);
+CREATE TABLE turns (
+     session INTEGER NOT NULL REFERENCES sessions,
+     key TEXT NOT NULL,
+     number INTEGER,
+     started_at INTEGER NOT NULL,
+     last_activity_at INTEGER NOT NULL,
+     status TEXT NOT NULL,
+     PRIMARY KEY (session, key)
+   ) WITHOUT ROWID;
+INSERT INTO "turns" VALUES(1,'r',NULL,1772445600000,1772445700000,'completed');
+INSERT INTO "turns" VALUES(4,'1',1,1797645600010,1797645600080,'completed');
+CREATE INDEX sessions_by_parent ON sessions (source, parent);
+CREATE INDEX snapshots_by_figure ON snapshots (session, turn, scope, subject);
+COMMIT;
