@@ -83,6 +83,28 @@ describe.runIf(postgresProgram())("PostgreSQL", () => {
     expect((await reader.scan()).health.error).toContain("no table checkpoint_writes");
   });
 
+  test.each([
+    ["ssl=require", "t"],
+    ["sslmode=require", "t"],
+    ["ssl=disable", "f"],
+  ])("?%s means what it does to DeerFlow's drivers", async (query, encrypted) => {
+    const gateway = gatewayOn(`${postgres.url}?${query}&application_name=${query}`);
+    gateway.simpleRun("r");
+    const reader = await read(gateway.folder);
+    expect(reader.health.error).toBeNull();
+    expect(reader.totals()).toEqual([1650]);
+    const ours = `pg_stat_ssl JOIN pg_stat_activity USING (pid) WHERE application_name = '${query}'`;
+    expect(gateway.psql(`SELECT ssl FROM ${ours}`).trim()).toBe(encrypted);
+  });
+
+  test.each(["ssl=verify-full", "sslmode=verify-full", "ssl=true", "ssl=misspelt"])(
+    "?%s refuses a self-signed certificate",
+    async (query) => {
+      const reader = await read(gatewayOn(`${postgres.url}?${query}`).folder);
+      expect(reader.health.error).toMatch(/self.signed certificate/);
+    },
+  );
+
   test("a wrong password is not shown, and our config can give another URL", async () => {
     const gateway = gatewayOn(postgres.url.replace("hunter2", "hunter3"));
     gateway.simpleRun("r");

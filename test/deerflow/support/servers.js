@@ -74,10 +74,20 @@ export async function startPostgres() {
   const setup = ["-D", data, "-U", "deer", "--pwfile", passwordFile, "-A", "scram-sha-256", "-E", "UTF8"];
   execFileSync(join(bin, "initdb"), [...setup, "--no-locale", "--no-sync"], { ...user, cwd: folder });
 
+  const subject = ["-subj", "/CN=self-signed", "-keyout", "server.key", "-out", "server.crt"];
+  const certify = ["req", "-x509", "-nodes", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256"];
+  execFileSync("openssl", [...certify, ...subject], { ...user, cwd: data, stdio: "pipe" });
+
   const port = await freePort();
   const url = `postgresql://deer:${IN_URL}@127.0.0.1:${port}/postgres`;
   // Times must come out right whatever the server's own zone and style.
-  const settings = ["fsync=off", "unix_socket_directories=", "timezone=Asia/Kolkata", "datestyle=German"];
+  const settings = [
+    "fsync=off",
+    "ssl=on",
+    "unix_socket_directories=",
+    "timezone=Asia/Kolkata",
+    "datestyle=German",
+  ];
   const args = [
     "-D",
     data,

@@ -11,6 +11,18 @@ const BEGIN = `BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY;
   SET LOCAL lock_timeout = '1s'; SET LOCAL statement_timeout = '20s';
   SET LOCAL idle_in_transaction_session_timeout = '30s'`;
 
+/** DeerFlow's drivers name the TLS mode `ssl` or `sslmode`, and give it libpq's meaning. */
+function withLibpqTls(href: string): string {
+  const url = new URL(href);
+  const mode = url.searchParams.get("sslmode") ?? url.searchParams.get("ssl");
+  if (mode === null) return href;
+  // Given a word as `ssl`, pg throws where it cannot be caught.
+  url.searchParams.delete("ssl");
+  url.searchParams.set("sslmode", mode);
+  url.searchParams.set("uselibpqcompat", "true");
+  return url.href;
+}
+
 export class PostgresDatabase implements Database {
   readonly writes = { table: "checkpoint_writes", column: "blob" };
   readonly name: string;
@@ -70,7 +82,7 @@ export class PostgresDatabase implements Database {
     if (this.#client) return;
     try {
       const client = new pg.Client({
-        connectionString: this.#url.href,
+        connectionString: withLibpqTls(this.#url.href),
         application_name: "agent-cost-exporter",
         connectionTimeoutMillis: CONNECT_TIMEOUT_MS,
         query_timeout: QUERY_TIMEOUT_MS,
