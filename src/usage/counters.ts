@@ -1,4 +1,4 @@
-import { addTokens, BUCKETS, noTokens, totalOf, type Tokens } from "../facts/tokens.ts";
+import { BUCKETS, noTokens, totalOf, type Tokens } from "../facts/tokens.ts";
 import { HOUR_MS } from "./calendar.ts";
 import type { Role } from "./views.ts";
 
@@ -17,6 +17,13 @@ export interface Counter {
   cost: number | null;
 }
 
+/** How far one source's counters are behind its shares. A figure is negative where they are ahead. */
+interface Arrears {
+  tokens: number;
+  cost: number;
+  bySeries: Map<string, Counter>;
+}
+
 function counterIn(counters: Map<string, Counter>, source: string, role: Role, model: string): Counter {
   const key = `${source}\0${role}\0${model}`;
   let counter = counters.get(key);
@@ -24,10 +31,10 @@ function counterIn(counters: Map<string, Counter>, source: string, role: Role, m
   return counter;
 }
 
-function add(counters: Map<string, Counter>, source: string, counted: Counted): void {
+function add(counters: Map<string, Counter>, source: string, counted: Counted, sign: 1 | -1 = 1): void {
   const counter = counterIn(counters, source, counted.role, counted.model);
-  addTokens(counter.tokens, counted);
-  if (counted.cost !== null) counter.cost = (counter.cost ?? 0) + counted.cost;
+  for (const bucket of BUCKETS) counter.tokens[bucket] += sign * counted[bucket];
+  if (counted.cost !== null) counter.cost = (counter.cost ?? 0) + sign * counted.cost;
 }
 
 function sum(items: readonly Counted[], amountOf: (item: Counted) => number): number {
@@ -38,6 +45,7 @@ function sum(items: readonly Counted[], amountOf: (item: Counted) => number): nu
 export class Counters {
   readonly #now: () => number;
   readonly #counters = new Map<string, Counter>();
+  readonly #arrears = new Map<string, Arrears>();
 
   constructor(now: () => number) {
     this.#now = now;
@@ -54,37 +62,41 @@ export class Counters {
 
   /**
    * Takes the growth of a turn whose shares were derived again. New evidence also moves tokens between
-   * buckets, models and roles, so only the growth of the whole is taken, from the parts that rose.
+   * buckets, models and roles, and lowers a cost when it shows cache reads. A counter cannot give back
+   * what it took, so that is set against later growth.
    */
   addGrowth(source: string, before: readonly Counted[], after: readonly Counted[]): void {
     const [freshBefore, freshAfter] = [before.filter(this.#isFresh), after.filter(this.#isFresh)];
-    const growthOf = (amountOf: (item: Counted) => number): number =>
-      Math.min(
-        sum(after, amountOf) - sum(before, amountOf),
-        sum(freshAfter, amountOf) - sum(freshBefore, amountOf),
-      );
-    let tokens = growthOf(totalOf);
-    if (tokens <= 0) return;
-    let cost = Math.max(
-      0,
-      growthOf((item) => item.cost ?? 0),
-    );
+    // Neither a change to old usage nor usage that was only dated anew is growth.
+    const growthOf = (amountOf: (item: Counted) => number): number => {
+      const whole = sum(after, amountOf) - sum(before, amountOf);
+      const fresh = sum(freshAfter, amountOf) - sum(freshBefore, amountOf);
+      return whole > 0 ? Math.min(whole, Math.max(0, fresh)) : Math.max(whole, Math.min(0, fresh));
+    };
+    const arrears = this.#arrears.get(source) ?? { tokens: 0, cost: 0, bySeries: new Map<string, Counter>() };
+    this.#arrears.set(source, arrears);
+    arrears.tokens += growthOf(totalOf);
+    arrears.cost += growthOf((item) => item.cost ?? 0);
+    for (const item of freshBefore) add(arrears.bySeries, source, item, -1);
+    for (const item of freshAfter) add(arrears.bySeries, source, item);
+    this.#catchUp(arrears);
+  }
 
-    const [earlier, later] = [new Map<string, Counter>(), new Map<string, Counter>()];
-    for (const item of freshBefore) add(earlier, source, item);
-    for (const item of freshAfter) add(later, source, item);
-    for (const { role, model, ...now } of later.values()) {
-      const was = counterIn(earlier, source, role, model);
-      const counter = counterIn(this.#counters, source, role, model);
+  /** Raises the series that are behind, by no more than the source as a whole is. */
+  #catchUp(arrears: Arrears): void {
+    for (const behind of arrears.bySeries.values()) {
+      const counter = counterIn(this.#counters, behind.source, behind.role, behind.model);
       for (const bucket of BUCKETS) {
-        const rise = Math.min(tokens, Math.max(0, now.tokens[bucket] - was.tokens[bucket]));
+        const rise = Math.max(0, Math.min(arrears.tokens, behind.tokens[bucket]));
         counter.tokens[bucket] += rise;
-        tokens -= rise;
+        behind.tokens[bucket] -= rise;
+        arrears.tokens -= rise;
       }
-      if (now.cost === null) continue;
-      const rise = Math.min(cost, Math.max(0, now.cost - (was.cost ?? 0)));
+      if (behind.cost === null) continue;
+      const rise = Math.max(0, Math.min(arrears.cost, behind.cost));
       counter.cost = (counter.cost ?? 0) + rise;
-      cost -= rise;
+      behind.cost -= rise;
+      arrears.cost -= rise;
     }
   }
 

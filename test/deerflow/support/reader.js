@@ -4,6 +4,7 @@ import { Collector } from "../../../src/collector/collector.ts";
 import { Ledger } from "../../../src/ledger/ledger.ts";
 import { createPricer } from "../../../src/pricing/pricer.ts";
 import { UsageBook } from "../../../src/usage/book.ts";
+import { Counters } from "../../../src/usage/counters.ts";
 import { T0 } from "./gateway.js";
 
 const open = new Set();
@@ -30,6 +31,7 @@ export async function openReader(
     log: [],
     commits: 0,
     ledger,
+    counters: new Counters(now),
     get health() {
       return collector.health().sources[0];
     },
@@ -69,7 +71,7 @@ export async function openReader(
     progress: () => {},
     onCommit(changes) {
       reader.commits++;
-      reader.book.apply(changes);
+      reader.book.apply(changes, reader.counters);
     },
   });
   reader.collector = collector;
