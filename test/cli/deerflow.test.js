@@ -31,6 +31,13 @@ test("prices declared in USD are pointed out while the currency is CNY", async (
   expect((await command("report")).stderr).toContain("No CNY price for small, big; --currency USD has one");
 });
 
+test.each([[[]], [["--by", "model"]]])("hidden usage is called hidden in report %j", async (flags) => {
+  const hiding = new Gateway(scratch(), { config: { token_usage: { enabled: false } } });
+  hiding.simpleRun("first");
+  const { stdout } = await run(["report", ...flags, "--deerflow", hiding.folder, "--no-state"]);
+  expect(stdout).toContain("Lead and subagents of 1 session: usage hidden");
+});
+
 test("doctor --verify compares the cumulative figures", async () => {
   const { code, stdout } = await command("doctor", "--verify", "--currency", "USD");
   expect(stdout).toMatch(/The ledger has all that the sources hold\n.* [1-9]\d* cumulative figures/);

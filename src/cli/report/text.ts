@@ -66,8 +66,13 @@ function emptyLines({ span, usage, locations, oneSession }: Report): string[] {
   ];
 }
 
+function hidesUsage(usage: UsageReader): boolean {
+  return usage.heads().some((head) => usage.session(head)?.hidden);
+}
+
 function totalLine({ usage, totals, span }: Report): string {
-  const sum = [totals ? usageText(totals, usage.currency) : "no usage reported", unpricedText(totals)];
+  const absence = (): string => (hidesUsage(usage) ? "usage hidden" : "no usage reported");
+  const sum = [totals ? usageText(totals, usage.currency) : absence(), unpricedText(totals)];
   const sessions = plural(usage.heads().length, "session");
   return `Lead and subagents of ${sessions}${spanText(span, usage.timezone)}: ${sum.filter(Boolean).join(" · ")}`;
 }
@@ -76,7 +81,7 @@ function lines(report: Report): string[] {
   const { usage, grouped, totals, oneSession } = report;
   const footer = [totalLine(report), styleText("dim", usage.estimateNote())];
   if (grouped) {
-    if (!totals) return emptyLines(report);
+    if (!totals) return hidesUsage(usage) ? [totalLine(report)] : emptyLines(report);
     const total = { key: "Total", usage: totals, subagentTotal: report.subagentTotal };
     return [...groupLines(grouped.by, [...grouped.groups, total], usage.currency), "", ...footer];
   }
