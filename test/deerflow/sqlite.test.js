@@ -10,7 +10,8 @@ import {
 } from "node:fs";
 import { dirname, join } from "node:path";
 import { promisify } from "node:util";
-import { describe, expect, onTestFinished, test } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { RunsTable } from "../../src/reader/deerflow/db/runs.ts";
 import { SqliteDatabase } from "../../src/reader/deerflow/db/sqlite.ts";
 import { MAIN } from "../support/processes.js";
 import { scratch } from "../support/scratch.js";
@@ -122,6 +123,29 @@ describe("polls", () => {
     await first.close();
     const second = await read(gateway.folder, { stateDir });
     expect([second.health.readBytes, second.totals("t").length]).toEqual([0, 140]);
+  });
+
+  test("fetch each row a bounded number of times when all thread ids begin alike", async () => {
+    const gateway = new Gateway(scratch());
+    for (let index = 0; index < 640; index++) gateway.run(`r${index}`, { thread: `chat-${index}` });
+    const list = vi.spyOn(RunsTable.prototype, "list");
+    onTestFinished(() => list.mockRestore());
+    const reader = await read(gateway.folder);
+    expect([reader.book.heads().length, reader.health.found]).toEqual([640, { runs: 640 }]);
+    expect(list.mock.settledResults.flatMap(({ value }) => value.runs).length).toBeLessThan(2 * 640);
+  });
+
+  test("end when runs are deleted during them", async () => {
+    const gateway = new Gateway(scratch());
+    for (let index = 100; index < 300; index++) gateway.run(`r${index}`, { thread: `chat-${index}` });
+    const reader = await openReader(gateway.folder);
+    const commit = reader.ledger.commit.bind(reader.ledger);
+    reader.ledger.commit = (source, batch) => {
+      if (batch.turns.length > 0) gateway.sql("DELETE FROM runs WHERE run_id < 'r290'");
+      return commit(source, batch);
+    };
+    await reader.scan();
+    expect([reader.health.error, reader.thread("chat-299")?.turns.length]).toEqual([null, 1]);
   });
 
   test("see a thread's new title", async () => {
@@ -238,7 +262,7 @@ describe("bad input", () => {
     await reader.scan();
     expect(reader.health).toMatchObject({
       error: null,
-      skippedEvents: 6,
+      skippedEvents: 7,
       problems: [{ path: gateway.path, reason: null }],
     });
     expect(reader.tasks()).toEqual([

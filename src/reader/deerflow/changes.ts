@@ -85,22 +85,29 @@ export class Changes {
     const now = this.#now();
     const isSettling = (run: Run): boolean => !isActive(run) && Math.abs(now - run.updatedAt) < SETTLE_MS;
     const isOpen = (run: Run): boolean => isActive(run) || isSettling(run);
-    const done = new Set<string>();
-    for (let finished = false; !finished;) {
+    const readAfterPause = async <Result>(work: (view: View) => Promise<Result>): Promise<Result> => {
       await breathe();
+      return this.#tables.read(work);
+    };
+    const { runs, skipped, ...first } = await readAfterPause(async (view) => {
+      const listed = await view.list(key, shard);
+      return { ...listed, ...(await readChanged(view, listed.runs, isOpen, interest)) };
+    });
+    if (first.changed.length > 0) yield first.changed;
+    for (let left = first.unread; left.length > 0;) {
+      const page = left.slice(0, RUNS_PER_READ);
+      const ids = new Set(page.map(({ id }) => id));
+      const threads = { first: page[0]?.thread ?? "", last: page.at(-1)?.thread ?? "" };
       // Listing anew keeps each run's row, its range of writes and the writes in one transaction.
-      const { runs, skipped, changed, checked } = await this.#tables.read(async (view) => {
-        const listed = await view.list(key, shard);
-        const unchecked = listed.runs.filter((run) => !done.has(run.id));
-        return { ...listed, ...(await readChanged(view, unchecked, isOpen, interest)) };
+      const { changed, unread } = await readAfterPause(async (view) => {
+        const current = (await view.list(key, threads)).runs.filter(({ id }) => ids.has(id));
+        return readChanged(view, current, isOpen, interest);
       });
       if (changed.length > 0) yield changed;
-      for (const id of checked) done.add(id);
-      finished = runs.every((run) => done.has(run.id));
-      if (!finished) continue;
-      const state = { active: runs.some(isActive), settling: runs.some(isSettling) };
-      this.#visits.set(key, { digest: shard.digest, runs: runs.length, skipped, ...state });
+      left = [...unread, ...left.slice(RUNS_PER_READ)];
     }
+    const state = { active: runs.some(isActive), settling: runs.some(isSettling) };
+    this.#visits.set(key, { digest: shard.digest, runs: runs.length, skipped, ...state });
   }
 }
 
@@ -109,13 +116,12 @@ async function readChanged(
   runs: readonly Run[],
   isOpen: (run: Run) => boolean,
   interest: Interest,
-): Promise<{ changed: ChangedRun[]; checked: string[] }> {
+): Promise<{ changed: ChangedRun[]; unread: Run[] }> {
   const changed: ChangedRun[] = [];
-  const checked: string[] = [];
   let total = 0;
-  for (const run of runs) {
-    if (changed.length >= RUNS_PER_READ || total >= BYTES_PER_READ) break;
-    checked.push(run.id);
+  for (const [index, run] of runs.entries()) {
+    if (changed.length >= RUNS_PER_READ || total >= BYTES_PER_READ)
+      return { changed, unread: runs.slice(index) };
     const state = [FOLD_VERSION, run, isOpen(run) && (await view.detailMark(run))];
     const mark = hash("sha1", JSON.stringify(state), "base64url").slice(0, 16);
     if (mark === interest.markOf(run.id) && !interest.wanted.has(run.id)) continue;
@@ -124,5 +130,5 @@ async function readChanged(
     total += bytes;
     changed.push({ run, detail, mark, bytes });
   }
-  return { changed, checked };
+  return { changed, unread: [] };
 }

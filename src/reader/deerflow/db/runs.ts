@@ -26,10 +26,13 @@ export interface Run {
   damaged: boolean;
 }
 
-export interface Shard {
-  /** The lowest and highest thread id. */
+/** The lowest and highest thread id. */
+export interface ThreadRange {
   first: string;
   last: string;
+}
+
+export interface Shard extends ThreadRange {
   digest: string;
 }
 
@@ -96,8 +99,8 @@ export class RunsTable {
     return row?.thread ?? undefined;
   }
 
-  /** A shard's runs, each thread's in order, and how many rows had no usable id or time. */
-  async list(db: Transaction, key: string, shard: Shard): Promise<{ runs: Run[]; skipped: number }> {
+  /** A shard's runs in that range, each thread's in order, and how many rows had no usable id or time. */
+  async list(db: Transaction, key: string, threads: ThreadRange): Promise<{ runs: Run[]; skipped: number }> {
     const title = "(SELECT display_name FROM threads_meta t WHERE t.thread_id = runs.thread_id)";
     const optional = (column: string): string => (this.#columns.has(column) ? column : "NULL");
     const query = {
@@ -120,7 +123,7 @@ export class RunsTable {
       from: `runs WHERE thread_id BETWEEN ? AND ? AND ${SHARD} = ?
         AND coalesce(${optional("operation_kind")}, 'run') = 'run' ORDER BY thread_id, created_at, run_id`,
     };
-    const rows = await db.rows(query, shard.first, shard.last, key);
+    const rows = await db.rows(query, threads.first, threads.last, key);
     const runs = rows.flatMap((row) => runOf(row) ?? []);
     runs.forEach((run, index) => {
       const next = runs[index + 1];

@@ -8,7 +8,7 @@ import {
   type EventStore,
   type RunEvents,
 } from "./events.ts";
-import { RUN_COLUMNS, RunsTable, type Run, type Shard } from "./runs.ts";
+import { RUN_COLUMNS, RunsTable, type Run, type Shard, type ThreadRange } from "./runs.ts";
 import { readTail, readWrites, WRITE_COLUMNS, type Tail, type Write } from "./writes.ts";
 
 /** What is stored about a run besides its row. */
@@ -21,7 +21,7 @@ export interface RunDetail extends RunEvents {
 export interface View {
   shards(): Promise<Map<string, Shard>>;
   threadOf(run: string): Promise<string | undefined>;
-  list(key: string, shard: Shard): Promise<{ runs: Run[]; skipped: number }>;
+  list(key: string, threads: ThreadRange): Promise<{ runs: Run[]; skipped: number }>;
   /** Changes when {@link detail} would, and is much cheaper. */
   detailMark(run: Run): Promise<string>;
   detail(run: Run): Promise<RunDetail>;
@@ -105,7 +105,7 @@ export class Tables {
     return {
       shards: () => runs.shards(db),
       threadOf: (run) => runs.threadOf(db, run),
-      list: (key, shard) => runs.list(db, key, shard),
+      list: (key, threads) => runs.list(db, key, threads),
       detailMark: async (run) => `${(await tailOf(run))?.mark} ${await events.mark(db, run)}`,
       detail: async (run) => ({
         ...(await events.read(db, run)),
