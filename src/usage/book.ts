@@ -98,6 +98,10 @@ export class UsageBook implements UsageReader {
     const { since, until } = this.#span;
     return (this.#heads ??= Array.from(this.#families(), ({ head }) => head)
       .filter((head) => head.lastActivityAt >= since && head.startedAt < until)
+      // One that began before the span and went on after it may have been idle all through.
+      .filter(
+        (head) => head.startedAt >= since || head.lastActivityAt < until || this.session(head)?.turns.length,
+      )
       .sort((a, b) => b.lastActivityAt - a.lastActivityAt || (a.id < b.id ? -1 : 1)));
   }
 

@@ -363,3 +363,17 @@ describe("usage", () => {
     expect(rig.problems()).toMatchObject([{ path: root.path, reason: "corrupt" }]);
   });
 });
+
+test("a span leaves out a session that was idle all through it", async () => {
+  const root = begin().respond({ input: 1 }).endTurn();
+  root
+    .at(SATURDAY + 9 * HOUR)
+    .startTurn()
+    .respond({ input: 20 })
+    .flush();
+  const totalsIn = async (from, to) => {
+    const scope = { since: SATURDAY + from * HOUR, until: SATURDAY + to * HOUR };
+    return (await openRig(root.home, { scope })).sessions().map(({ lead }) => lead.total);
+  };
+  expect([await totalsIn(1, 8), await totalsIn(-1, 8), await totalsIn(1, 10)]).toEqual([[], [1], [20]]);
+});
