@@ -25,7 +25,7 @@ function library(): typeof GenaiPrices {
 }
 
 /** True when `route` names a provider whose prices the catalogue holds. */
-export function inCatalogue(route: string): boolean {
+function inCatalogue(route: string): boolean {
   const providerId = PROVIDER_ALIASES.get(route) ?? route;
   return route !== "" && library().findProvider({ providerId })?.id === providerId;
 }
