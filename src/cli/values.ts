@@ -70,6 +70,8 @@ export const count = kind("a whole number, such as 1000", (text) =>
 /** Milliseconds. The library skips what it does not know, and would read `1h 5x` or a date. */
 export function readDuration(text: string): number | undefined {
   if (text === "0") return 0;
+  // It also ignores case, and would take `1M`, which people write for a month, as a minute.
+  if (/\d\s*M(?![A-Za-z])/.test(text)) return undefined;
   const parts = text.match(/\d+(\.\d+)?\s*[a-z]+\s*/gi);
   if (parts?.join("") !== text || parts.some((part) => parseDuration(part) === null)) return undefined;
   const duration = Math.round(parseDuration(text) ?? Number.NaN);

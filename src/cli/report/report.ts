@@ -17,10 +17,9 @@ import { pricingHints, warningsOf } from "./warnings.ts";
 const MAX_LOGGED_WARNINGS = 20;
 
 /** A folder that we may not look into is there, and becomes a warning that names the uid. */
-function isMissing(path: string): boolean {
+function isNoFolder(path: string): boolean {
   try {
-    statSync(path);
-    return false;
+    return !statSync(path).isDirectory();
   } catch (error) {
     return codeOf(error) === "ENOENT" || codeOf(error) === "ENOTDIR";
   }
@@ -50,8 +49,11 @@ async function gather(settings: Settings, log: Logger, flags: Flags): Promise<Re
   const span = spanOf(flags, settings.timezone, Date.now());
   const wanted = given("session", values.name);
   const by = given("by", values.oneOf(GROUPINGS));
-  const missing = settings.sources.find(({ named, location }) => named && isMissing(location));
-  if (missing) throw new UserError(`the ${missing.source} folder ${missing.location} does not exist`);
+  const missing = settings.sources.find(({ named, location }) => named && isNoFolder(location));
+  if (missing)
+    throw new UserError(
+      `the ${missing.source} folder ${missing.location} does not exist, or is not a folder`,
+    );
 
   const scan = await scanOnce(settings, log);
   try {
@@ -92,7 +94,7 @@ export async function report(settings: Settings, log: Logger, flags: Flags): Pro
 
   const { warnings, hints } = contents;
   for (const { path, message } of warnings.slice(0, MAX_LOGGED_WARNINGS)) {
-    log.warn(path === null ? message : `${path}: ${message}`);
+    log.warn(path === null || message.includes(path) ? message : `${path}: ${message}`);
   }
   if (warnings.length > MAX_LOGGED_WARNINGS)
     log.warn(`${warnings.length} warnings in all; --json lists them`);
