@@ -24,9 +24,28 @@ function padding(text: string, width: number): string {
   return " ".repeat(Math.max(0, width - widthOf(text)));
 }
 
-/** `left` and `right` at the two ends of a line of `width` cells. */
-export function spread(left: string, right: string, width: number): string {
-  return right ? left + GAP + padding(left + GAP + right, width) + right : left;
+/** A pipe or a file has no right edge. */
+export function screenWidth(): number {
+  return process.stdout.columns || Infinity;
+}
+
+/** A line of the form `a · b`, broken between its parts where the terminal would break it anywhere. */
+export function wrapped(line: string): string[] {
+  const lines: string[] = [];
+  for (const part of line.split(/(?<= ·|:) /)) {
+    const joined = `${lines.at(-1)} ${part}`;
+    if (lines.length > 0 && widthOf(joined) <= screenWidth()) lines[lines.length - 1] = joined;
+    else lines.push(part);
+  }
+  return lines;
+}
+
+/** `left` and `right` at the two ends of a line of `width` cells, or of two if the terminal is too narrow. */
+export function spread(left: string, right: string, width: number): string[] {
+  const edge = Math.min(width, screenWidth());
+  const both = left + GAP + right;
+  if (widthOf(both) > edge) return [left, padding(right, edge) + right];
+  return [left + GAP + padding(both, edge) + right];
 }
 
 /** One line for each row. `align` has an `l` or `r` for each column, and a column with no text is dropped. */

@@ -1,5 +1,5 @@
 // The wording of the pill and panel, for the terminal and the page alike. It imports nothing at run time.
-import type { Status, Usage, UsageState } from "./views.ts";
+import type { ModelTally, PillState, Status, SubagentView, Usage, UsageState } from "./views.ts";
 
 /** A session or one of its turns, as a view or as JSON. */
 export interface Group {
@@ -7,6 +7,8 @@ export interface Group {
   subagentTotal: Usage | null;
   /** True when the source's config hides tokens and cost. */
   hidden?: boolean;
+  /** The session's. An unreadable log may name subagents that we have not heard of. */
+  state?: PillState;
 }
 
 const SYMBOLS = new Map([
@@ -15,7 +17,7 @@ const SYMBOLS = new Map([
 ]);
 
 function withCommas(number: string): string {
-  return number.replace(/^\d+/, (whole) => whole.replace(/\B(?=(\d{3})+$)/g, ","));
+  return number.replace(/^\d+/, (whole) => Number(whole).toLocaleString("en-US"));
 }
 
 /** `4,390,889` */
@@ -68,7 +70,7 @@ export function missingUsage(running: boolean, hidden = false): Exclude<UsageSta
   return running ? "collecting" : "unavailable";
 }
 
-export function runningCount({ subagents }: Group): number {
+function runningCount({ subagents }: Group): number {
   return subagents.filter((subagent) => subagent.status === "running").length;
 }
 
@@ -85,9 +87,10 @@ function dotted(parts: (string | false | null)[]): string {
 }
 
 /** `3 subagents`. Usage that no listed subagent accounts for can be all that a group has. */
-export function subagentCount(group: Group): string {
+function subagentCount(group: Group): string {
   if (group.subagents.length > 0) return plural(group.subagents.length, "subagent");
-  return isEmpty(group) ? "no subagents" : "unlisted subagents";
+  if (!isEmpty(group)) return "unlisted subagents";
+  return group.state === "error" ? "subagents unknown" : "no subagents";
 }
 
 /** `3 subagents · ¥1.18`, to follow the dot. */
@@ -99,7 +102,8 @@ export function pillText(session: Group, currency: string): string {
 
 /** `Subagent usage ¥1.1837 · 3 subagents · 469.2k tokens · 1 running` */
 export function summaryLine(session: Group, currency: string): string {
-  if (isEmpty(session)) return "No subagents in this session";
+  if (isEmpty(session))
+    return session.state === "error" ? "Subagent usage unavailable" : "No subagents to show";
   const total = session.subagentTotal;
   const running = runningCount(session);
   return dotted([
@@ -130,6 +134,27 @@ export function shortId(id: string): string {
   return Array.from(id.replace(/^session-(?=.)/, ""))
     .slice(0, 8)
     .join("");
+}
+
+export function subagentName({ label, id }: SubagentView): string {
+  return label?.trim() || `Subagent ${shortId(id)}`;
+}
+
+/** How many ancestors of each subagent are listed above it. That is less than its depth when a log is lost. */
+export function indentsOf(subagents: readonly SubagentView[]): Map<string, number> {
+  const indents = new Map<string, number>();
+  for (const { id, parent } of subagents) indents.set(id, (indents.get(parent) ?? -1) + 1);
+  return indents;
+}
+
+export function modelNames(models: readonly ModelTally[]): string[] {
+  return [...new Set(models.map(({ model }) => model))];
+}
+
+/** ` +1`, to follow the model's name, when the usage also comes from one other model. */
+export function otherModels({ model, models }: SubagentView): string {
+  const others = modelNames(models).filter((name) => name !== model).length;
+  return model !== null && others > 0 ? ` +${others}` : "";
 }
 
 /** `timed out` */

@@ -33,7 +33,7 @@ export interface SessionJson {
   subagents: SubagentJson[];
 }
 
-export function isoTime(time: number): string {
+function isoTime(time: number): string {
   return new Date(time).toISOString();
 }
 
@@ -60,28 +60,25 @@ function subagentJson(subagent: SubagentView): SubagentJson {
   };
 }
 
-/** With no subagents their total is known, and is zero. Null is for usage that is not known. */
-function subagentTotalOf(
-  { subagents, subagentTotal }: SessionView | TurnView,
-  complete: boolean,
-): Usage | null {
-  return subagentTotal ?? (subagents.length === 0 && complete ? toUsage(emptyTally()) : null);
+/** Zero only where it is known: no subagents, and no log or setting that could be hiding some. */
+export function subagentTotalOf(session: SessionView, group: SessionView | TurnView): Usage | null {
+  const knownEmpty = group.subagents.length === 0 && !session.hidden && session.state !== "error";
+  return group.subagentTotal ?? (knownEmpty ? toUsage(emptyTally()) : null);
 }
 
-function turnJson(view: TurnView, complete: boolean): TurnJson {
+function turnJson(session: SessionView, view: TurnView): TurnJson {
   const { turn, startedAt, status, lead } = view;
   return {
     turn,
     startedAt: isoTime(startedAt),
     status,
     lead,
-    subagentTotal: subagentTotalOf(view, complete),
+    subagentTotal: subagentTotalOf(session, view),
   };
 }
 
 export function sessionJson(session: SessionView): SessionJson {
   const { source, id, title, workspace, state, lead } = session;
-  const complete = !session.hidden && state !== "error";
   return {
     source,
     id,
@@ -90,8 +87,8 @@ export function sessionJson(session: SessionView): SessionJson {
     state,
     lastActivityAt: isoTime(session.lastActivityAt),
     lead,
-    subagentTotal: subagentTotalOf(session, complete),
-    turns: session.turns.map((turn) => turnJson(turn, complete)),
+    subagentTotal: subagentTotalOf(session, session),
+    turns: session.turns.map((turn) => turnJson(session, turn)),
     subagents: session.subagents.map(subagentJson),
   };
 }

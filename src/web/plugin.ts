@@ -1,6 +1,7 @@
 // The answer of the dsh-subagent-cost plugin's route, from our figures.
+import { subagentTotalOf } from "../usage/json.ts";
 import { toUsage } from "../usage/tally.ts";
-import type { SessionView, Status, SubagentView, Usage, UsageReader } from "../usage/views.ts";
+import type { SessionView, Status, SubagentView, TurnView, Usage, UsageReader } from "../usage/views.ts";
 
 interface PluginUsage {
   tokens: Record<`${"input" | "output" | "cacheRead" | "cacheWrite"}Tokens` | "total", number> | null;
@@ -9,15 +10,6 @@ interface PluginUsage {
 
 type PluginChild = PluginUsage & Record<string, unknown>;
 
-const NOTHING: Usage = {
-  input: 0,
-  output: 0,
-  cacheRead: 0,
-  cacheWrite: 0,
-  total: 0,
-  cost: 0,
-  unpricedTokens: 0,
-};
 const UNATTRIBUTED = -1;
 
 function pluginUsage(usage: Usage | null): PluginUsage {
@@ -35,13 +27,10 @@ function pluginUsage(usage: Usage | null): PluginUsage {
   };
 }
 
-/** Zero only where it is known: no subagents, and no log or setting that could be hiding some. */
-function groupTotal(session: SessionView, group: Pick<SessionView, "subagents" | "subagentTotal">): object {
-  const knownEmpty = group.subagents.length === 0 && !session.hidden && session.state !== "error";
-  return {
-    children: group.subagents.length,
-    ...pluginUsage(group.subagentTotal ?? (knownEmpty ? NOTHING : null)),
-  };
+function groupTotal(session: SessionView, group: SessionView | TurnView): object {
+  const total = subagentTotalOf(session, group);
+  const { tokens, cost } = pluginUsage(total);
+  return { children: group.subagents.length, tokens, cost: total?.total === 0 ? 0 : cost };
 }
 
 function pluginStatus(status: Status): "running" | "done" | "unknown" {

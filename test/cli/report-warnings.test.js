@@ -1,4 +1,5 @@
-import { appendFileSync } from "node:fs";
+import { appendFileSync, symlinkSync } from "node:fs";
+import { join } from "node:path";
 import { beforeAll, describe, expect, test } from "vitest";
 import { DshLog } from "../support/dsh-log.js";
 import { eventually, run, serve } from "../support/processes.js";
@@ -53,8 +54,15 @@ describe("warnings", () => {
       env: { FORCE_COLOR: "1", NO_COLOR: undefined },
     });
     expect(code).toBe(0);
-    expect(stdout).toContain("\u001b[31m●\u001b[39m no subagents  unreadable");
+    expect(stdout).toContain("\u001b[31m●\u001b[39m subagents unknown  unreadable");
+    expect(stdout).toContain("Subagent usage unavailable");
     expect(stderr.split(log.path)).toHaveLength(2);
+  });
+
+  test("a source that is down is named once", async () => {
+    const folder = scratch();
+    const { stderr } = await report(home, "--deerflow", folder);
+    expect(stderr.split(folder)).toHaveLength(2);
   });
 
   test("a model with only a USD price points to --currency USD", async () => {
@@ -87,7 +95,10 @@ describe("warnings", () => {
     const shared = ["--dsh-home", home, "--state-dir", scratch()];
     const server = await serve(shared);
     const other = scratch();
-    const { stdout, stderr } = await run(["report", "--json", "--dsh-home", other, ...shared]);
+    const link = join(scratch(), "link");
+    symlinkSync(home, link);
+    const named = [other, link, join(home, "sessions")].flatMap((folder) => ["--dsh-home", folder]);
+    const { stdout, stderr } = await run(["report", "--json", ...named, ...shared]);
     await server.stop();
     expect(JSON.parse(stdout)).toMatchObject({
       totals: { total: 1_074_200 },

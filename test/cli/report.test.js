@@ -53,6 +53,31 @@ describe("in the terminal", () => {
     expect(stdout).not.toContain("\uFFFD");
   });
 
+  test.each([80, 60, 50])("at %i columns, no row or figure is broken across lines", async (width) => {
+    const long = homeWith([{ label: "长".repeat(50), usage: { input: 1e8 } }, { model: "home-made" }], {
+      title: "长".repeat(50),
+    });
+    const env = { NODE_OPTIONS: `--import=data:text/javascript,process.stdout.columns=${width}` };
+    const { stdout } = await run(["report", ...flags(long)], { env });
+    const lines = stdout.split("\n").filter((line) => !line.startsWith("Estimate"));
+    expect(lines.filter((line) => stringWidth(line) > width)).toEqual([]);
+    expect(stdout).toMatch(/长….*completed +100\.0M +¥100\.0000\n/);
+  });
+
+  test("a subagent whose parent is lost is not indented under a stranger", async () => {
+    const lost = scratch();
+    const parent = new DshLog(lost, "root").spawn("parent");
+    parent.spawn("orphan").startTurn().flush();
+    expect((await report(lost)).stdout).toMatch(/^ {2}orphan /m);
+  });
+
+  test("a row says when its cost is from a model other than the one it names", async () => {
+    const mixed = scratch();
+    const child = new DshLog(mixed, "root").startTurn().flush().spawn("child");
+    child.startTurn().respond({ input: 1 }).use("deepseek-v4-pro").flush();
+    expect((await report(mixed)).stdout).toContain("deepseek-v4-pro +1 ");
+  });
+
   test("with nothing to show, it says where it looked", async () => {
     const empty = join(scratch(), "dsh");
     const { code, stdout } = await run(["report", "--no-state"], { env: { DSH_HOME: empty } });
@@ -122,6 +147,8 @@ describe("narrowing", () => {
     [["--session", ""], 2, /--session: expected/],
     [["--since", "12/01/2026"], 2, /--since: expected a duration .* not "12\/01\/2026"/],
     [["--since", "5"], 2, /--since: expected/],
+    [["--since", "1M"], 2, /--since: expected/],
+    [["--dsh-home", MAIN], 1, /main\.js does not exist, or is not a folder/],
     [["--since", "2026-12-20", "--until", "2026-12-20"], 2, /must be later than --since/],
     [["--by", "week"], 2, /--by: expected day, model, workspace or kind/],
     [["--json", "--csv"], 2, /'--json' cannot be used with option '--csv'/],

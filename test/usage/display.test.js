@@ -58,6 +58,7 @@ test("the pill, the summary and a turn's heading", () => {
 test.each([
   [group([], null), "no subagents"],
   [group([], usage(0, null)), "no subagents"],
+  [{ ...group([], null), state: "error" }, "subagents unknown"],
   [group(["running"], null), "1 subagent · collecting"],
   [group(["stale"], null), "1 subagent · unavailable"],
   [group(["running"], null, true), "1 subagent · hidden"],

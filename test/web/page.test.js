@@ -78,7 +78,10 @@ describe.runIf(chromium)("the page", () => {
   it("sets spend against the budgets", async () => {
     const page = await open(url);
     expect(await texts(page, ".amount")).toEqual(["¥0.74+", "¥0.74+"]);
-    expect(await texts(page, ".budget")).toEqual(["¥0.24 over the ¥0.50 budget", "7% of the ¥10.00 budget"]);
+    expect(await texts(page, ".budget")).toEqual([
+      "At least ¥0.24 over the ¥0.50 budget",
+      "At least 7% of the ¥10.00 budget",
+    ]);
     expect((await texts(page, ".bars title")).slice(-2)).toEqual([
       "18 Dec: no usage reported",
       "19 Dec: ¥0.74+, subagents ¥0.67+",

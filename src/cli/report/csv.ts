@@ -1,5 +1,5 @@
 import { stringify, type Options } from "csv-stringify/sync";
-import { UNLISTED_LABEL } from "../../usage/display.ts";
+import { modelNames, UNLISTED_LABEL } from "../../usage/display.ts";
 import type { ModelTally, SessionView, Usage, UsageReader } from "../../usage/views.ts";
 import { localTime } from "../dates.ts";
 import { printableLines } from "../terminal.ts";
@@ -49,7 +49,7 @@ function usageCells(usage: Usage | null, currency: string): Row {
 }
 
 function modelsOf(models: readonly ModelTally[]): string {
-  return [...new Set(models.map(({ model }) => model))].join(" + ");
+  return modelNames(models).join(" + ");
 }
 
 /** The rows add up to the session: its lead's turns, its subagents, and what no subagent accounts for. */

@@ -9,7 +9,7 @@ import type {
   Usage,
   UsageReader,
 } from "../../usage/views.ts";
-import { columns, fit, GAP, spread, widest } from "../columns.ts";
+import { columns, fit, GAP, screenWidth, spread, widest, wrapped } from "../columns.ts";
 import { localTime } from "../dates.ts";
 import { printable } from "../terminal.ts";
 
@@ -23,7 +23,8 @@ export const STATE_WORDS: Record<PillState, string> = {
 };
 
 const MODEL_WIDTH = 28;
-const MIN_LABEL_WIDTH = 20;
+const MIN_LABEL_WIDTH = 8;
+const ROOMY_LABEL_WIDTH = 16;
 const MAX_LABEL_WIDTH = 60;
 const MAX_INDENT = 5;
 
@@ -31,10 +32,26 @@ export function pill(session: SessionView, currency: string): string {
   return `${styleText(DOT_COLOURS[session.state], "●")} ${display.pillText(session, currency)}`;
 }
 
-/** The cells left for a column of users' text, when the other columns are `rest`. */
-export function roomBeside(rest: readonly string[]): number {
-  const room = (process.stdout.columns || Infinity) - widest(rest) - GAP.length;
-  return Math.min(MAX_LABEL_WIDTH, Math.max(MIN_LABEL_WIDTH, room));
+/**
+ * Columns, of which number `text` is users' text and is cut to the room that the others leave. On a narrow
+ * terminal the column `spare` gives way to it.
+ */
+export function table(rows: readonly string[][], align: string, text: number, spare: number): string[] {
+  const roomIn = (cells: readonly string[][]): number =>
+    screenWidth() -
+    GAP.length -
+    widest(
+      columns(
+        cells.map((row) => row.with(text, "")),
+        align,
+      ),
+    );
+  const kept = roomIn(rows) < ROOMY_LABEL_WIDTH ? rows.map((row) => row.with(spare, "")) : rows;
+  const room = Math.min(MAX_LABEL_WIDTH, Math.max(MIN_LABEL_WIDTH, roomIn(kept)));
+  return columns(
+    kept.map((row) => row.with(text, fit(row[text] ?? "", room))),
+    align,
+  );
 }
 
 /** `+` hangs past the digits, so that costs stay aligned. */
@@ -42,13 +59,11 @@ export function costCell(usage: Usage | null, currency: string): string {
   return usage ? display.costText(usage, currency).replace(/[^+]$/, "$& ") : "";
 }
 
-function subagentRow(subagent: SubagentView, currency: string): string[] {
-  const { usage, depth, models } = subagent;
-  const indent = GAP.repeat(Math.min(Math.max(depth, 1), MAX_INDENT));
-  const others = new Set(models.map(({ model }) => model)).size - 1;
+function subagentRow(subagent: SubagentView, indent: number, currency: string): string[] {
+  const { usage } = subagent;
   return [
-    indent + (subagent.label?.trim() || display.shortId(subagent.id)),
-    fit(subagent.modelName ?? "", MODEL_WIDTH) + (others > 0 ? ` +${others}` : ""),
+    GAP.repeat(Math.min(indent + 1, MAX_INDENT)) + display.subagentName(subagent),
+    fit(subagent.modelName ?? "", MODEL_WIDTH) + display.otherModels(subagent),
     display.statusText(subagent.status),
     usage ? display.tokenCount(usage.total) : subagent.usageState,
     costCell(usage, currency),
@@ -56,7 +71,8 @@ function subagentRow(subagent: SubagentView, currency: string): string[] {
 }
 
 function turnRows({ subagents, unlisted }: TurnView, currency: string): string[][] {
-  const rows = subagents.map((subagent) => subagentRow(subagent, currency));
+  const indents = display.indentsOf(subagents);
+  const rows = subagents.map((subagent) => subagentRow(subagent, indents.get(subagent.id) ?? 0, currency));
   if (!unlisted) return rows;
   return [
     ...rows,
@@ -84,20 +100,15 @@ function turnLines(session: SessionView, { currency, timezone }: UsageReader): s
     })
     .filter(({ rows }) => rows.length > 0);
 
-  const rows = turns.flatMap((turn) => turn.rows);
-  const room = roomBeside(
-    columns(
-      rows.map((row) => row.slice(1)),
-      "llrr",
-    ),
-  );
-  const lines = columns(
-    rows.map(([label = "", ...rest]) => [fit(label, room), ...rest]),
+  const lines = table(
+    turns.flatMap((turn) => turn.rows),
     "lllrr",
+    0,
+    1,
   );
   const width = Math.max(widest(lines), widest(turns.map(({ heading, total }) => heading + GAP + total)));
   return turns.flatMap(({ heading, total, rows }) => [
-    styleText("bold", spread(heading, total, width)),
+    ...spread(heading, total, width).map((line) => styleText("bold", line)),
     ...lines.splice(0, rows.length),
   ]);
 }
@@ -109,11 +120,13 @@ export function panel(session: SessionView, usage: UsageReader): string[] {
   const turns = turnLines(session, usage);
   const about = [workspace, source, id, localTime(session.lastActivityAt, timezone, "yyyy-MM-dd HH:mm")];
   return [
-    ...(title ? [styleText("bold", fit(title, 100))] : []),
-    styleText("dim", printable(about.filter(Boolean).join(" · "))),
+    ...(title ? [styleText("bold", fit(title, Math.min(100, screenWidth())))] : []),
+    ...wrapped(printable(about.filter(Boolean).join(" · "))).map((line) => styleText("dim", line)),
     "",
-    pill(session, currency) + (state === "error" ? " · a log is unreadable, so usage may be missing" : ""),
-    display.summaryLine(session, currency),
+    ...wrapped(
+      pill(session, currency) + (state === "error" ? " · a log is unreadable, so usage may be missing" : ""),
+    ),
+    ...wrapped(display.summaryLine(session, currency)),
     `Lead usage ${lead ? display.usageText(lead, currency) : display.missingUsage(leadRuns, session.hidden)}`,
     ...(turns.length > 0 ? ["", ...turns] : []),
   ];

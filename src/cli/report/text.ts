@@ -1,13 +1,13 @@
 import { styleText } from "node:util";
 import { plural, shortId, tokenCount, unpricedText, usageText } from "../../usage/display.ts";
 import type { SessionView, Usage, UsageReader } from "../../usage/views.ts";
-import { columns, fit } from "../columns.ts";
+import { columns, fit, wrapped } from "../columns.ts";
 import { localTime } from "../dates.ts";
 import { spanText } from "../span.ts";
 import { printable } from "../terminal.ts";
 import { sessionsOf, type Report } from "./contents.ts";
 import type { Grouping, SpendGroup } from "./groups.ts";
-import { costCell, panel, pill, roomBeside, STATE_WORDS } from "./panel.ts";
+import { costCell, panel, pill, STATE_WORDS, table } from "./panel.ts";
 
 const RECENT_SESSIONS = 10;
 
@@ -17,15 +17,9 @@ function pillLines(sessions: readonly SessionView[], { currency, timezone }: Usa
     STATE_WORDS[session.state],
     printable(shortId(session.id)),
     localTime(session.lastActivityAt, timezone, "MMM dd HH:mm"),
+    [session.workspace, session.title].filter(Boolean).join(": "),
   ]);
-  const room = roomBeside(columns(rows, "llll"));
-  const names = sessions.map(({ workspace, title }) =>
-    fit([workspace, title].filter(Boolean).join(": "), room),
-  );
-  return columns(
-    rows.map((row, index) => [...row, names[index] ?? ""]),
-    "lllll",
-  );
+  return table(rows, "lllll", 4, 3);
 }
 
 function groupLines(by: Grouping, groups: readonly Omit<SpendGroup, "lead">[], currency: string): string[] {
@@ -79,7 +73,7 @@ function totalLine({ usage, totals, span }: Report): string {
 
 function lines(report: Report): string[] {
   const { usage, grouped, totals, oneSession } = report;
-  const footer = [totalLine(report), styleText("dim", usage.estimateNote())];
+  const footer = [...wrapped(totalLine(report)), styleText("dim", usage.estimateNote())];
   if (grouped) {
     if (!totals) return hidesUsage(usage) ? [totalLine(report)] : emptyLines(report);
     const total = { key: "Total", usage: totals, subagentTotal: report.subagentTotal };

@@ -1,23 +1,22 @@
 import { html } from "hono/html";
 import { Duration } from "luxon";
 import {
+  indentsOf,
   missingUsage,
+  modelNames,
+  otherModels,
   plural,
-  shortId,
+  subagentName,
   summaryLine,
   turnHeading,
   turnTotal,
   UNLISTED_LABEL,
   usageText,
 } from "../../usage/display.ts";
-import type { ModelTally, SessionView, SubagentView, TurnView } from "../../usage/views.ts";
+import type { SessionView, SubagentView, TurnView } from "../../usage/views.ts";
 import { clock, isolated, notice, phrases, pill, sessionName, type Html, type Locale } from "./parts.ts";
 import { link, TURNS_AT_ONCE, type Place } from "./place.ts";
 import { row, type Row } from "./row.ts";
-
-function modelNames(models: ModelTally[]): string {
-  return [...new Set(models.map(({ model }) => model))].join(", ");
-}
 
 function duration({ status, startedAt, endedAt }: SubagentView, { now }: Locale): string | null {
   const end = status === "running" ? now.toMillis() : endedAt;
@@ -25,18 +24,15 @@ function duration({ status, startedAt, endedAt }: SubagentView, { now }: Locale)
 }
 
 function subagentRows({ subagents }: TurnView, locale: Locale): Row[] {
-  const indents = new Map<string, number>();
+  const indents = indentsOf(subagents);
   return subagents.map((subagent) => {
-    const { id, label, kind, mode, modelName, status, usage, usageState, models } = subagent;
-    const indent = (indents.get(subagent.parent) ?? -1) + 1;
-    indents.set(id, indent);
-    const others = new Set(models.map(({ model }) => model).filter((model) => model !== subagent.model)).size;
+    const { id, kind, mode, modelName, status, usage, usageState, models } = subagent;
     return {
       kind: "subagent",
       id,
-      label: label?.trim() || `Subagent ${shortId(id)}`,
-      indent,
-      model: modelName && others > 0 ? `${modelName} +${others}` : modelName,
+      label: subagentName(subagent),
+      indent: indents.get(id) ?? 0,
+      model: modelName && modelName + otherModels(subagent),
       status,
       usage,
       usageState,
@@ -58,7 +54,7 @@ function unlistedRow({ unlisted, unlistedModels }: TurnView): Row {
     id: "",
     label: UNLISTED_LABEL,
     indent: 0,
-    model: modelNames(unlistedModels),
+    model: modelNames(unlistedModels).join(", "),
     status: null,
     usage: unlisted,
     usageState: "reported",
@@ -73,7 +69,7 @@ function leadRow({ lead, leadModels, status }: TurnView, hidden: boolean): Row {
     id: "",
     label: "Lead agent, not in the total",
     indent: 0,
-    model: modelNames(leadModels),
+    model: modelNames(leadModels).join(", "),
     status,
     usage: lead,
     usageState: lead ? "reported" : missingUsage(status === "running", hidden),
@@ -82,13 +78,13 @@ function leadRow({ lead, leadModels, status }: TurnView, hidden: boolean): Row {
   };
 }
 
-function turnSection(turn: TurnView, { hidden }: SessionView, locale: Locale): Html {
+function turnSection(turn: TurnView, { hidden, state }: SessionView, locale: Locale): Html {
   const rows = subagentRows(turn, locale);
   if (turn.unlisted) rows.push(unlistedRow(turn));
   if (turn.turn !== null || turn.lead) rows.push(leadRow(turn, hidden));
   return html`<section class="turn" data-key="${turn.turn ?? "unattributed"}">
     <header>
-      <h3>${turnHeading(turn, clock(turn.startedAt, locale))}</h3>
+      <h3>${turnHeading({ ...turn, state }, clock(turn.startedAt, locale))}</h3>
       <p class="total">${turnTotal({ ...turn, hidden }, locale.currency)}</p>
     </header>
     ${rows.map((line) => row(line, locale))}

@@ -2,7 +2,7 @@ import { html } from "hono/html";
 import { DateTime } from "luxon";
 import { costText, money, tokenCount, unpricedText } from "../../usage/display.ts";
 import { sumUsage } from "../../usage/tally.ts";
-import { WINDOWS, type DailySpend, type Window, type WindowSpend } from "../../usage/views.ts";
+import { WINDOWS, type DailySpend, type Usage, type Window, type WindowSpend } from "../../usage/views.ts";
 import type { Figures } from "../options.ts";
 import { mark, phrases, type Html } from "./parts.ts";
 
@@ -20,13 +20,15 @@ function bySubagents<Row extends DailySpend | WindowSpend>(rows: Row[]): Row[] {
   return rows.filter((row) => row.role === "subagent");
 }
 
-function budgetLine(cost: number, budget: number, currency: string): Html {
+function budgetLine(total: Usage | null, budget: number, currency: string): Html {
+  const cost = total?.cost ?? 0;
+  const atLeast = total?.unpricedTokens ? "At least " : "";
   const over = cost > budget;
-  const share = budget > 0 ? Math.min(100, (100 * cost) / budget) : 100 * Number(over);
+  const share = Math.min(100, (100 * cost) / budget);
   const limit = money(budget, currency, 2);
   const text = over
-    ? html`${mark("error")} ${money(cost - budget, currency, 2)} over the ${limit} budget`
-    : `${Math.floor(share)}% of the ${limit} budget`;
+    ? html`${mark("error")} ${atLeast}${money(cost - budget, currency, 2)} over the ${limit} budget`
+    : `${atLeast}${Math.floor(share)}% of the ${limit} budget`;
   return html`<div class="budget ${over ? "over" : ""}">
     <svg class="meter" aria-hidden="true"><rect width="${share.toFixed(1)}%" height="100%" /></svg>
     <p>${text}</p>
@@ -47,7 +49,7 @@ function windowCard(window: Window, rows: WindowSpend[], { usage, budgets }: Fig
     standing =
       total?.cost === null
         ? html`<p class="budget">Share of the ${money(budget, currency, 2)} budget unknown</p>`
-        : budgetLine(total?.cost ?? 0, budget, currency);
+        : budgetLine(total, budget, currency);
   }
   return html`<section class="card" data-key="${window}" aria-label="${WINDOW_NAMES[window]}">
     <h2>${WINDOW_NAMES[window]}</h2>
