@@ -8,12 +8,16 @@ groups:
   - name: agent-cost-team
     rules:
       # A series that went away, such as a renamed model's, has an older revision than its machine.
+      # A machine whose job or other labels changed is here twice for an hour: hence the max.
       - record: instance_day:agent_daily_cost:sum
         expr: |
-          sum by (instance, currency, day) (
-            last_over_time(agent_daily_cost[1h])
-            and last_over_time(agent_daily_cost_revision{day!=""}[1h])
-              == on (job, instance) group_left () last_over_time(agent_daily_cost_revision{day=""}[1h])
+          max by (instance, currency, day) (
+            sum without (source, role, model) (
+              last_over_time(agent_daily_cost[1h])
+              and last_over_time(agent_daily_cost_revision{day!=""}[1h])
+                == ignoring (source, role, model, currency, day) group_left ()
+                last_over_time(agent_daily_cost_revision{day=""}[1h])
+            )
           )
 
       - record: instance_month:agent_daily_cost:sum

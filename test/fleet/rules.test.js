@@ -98,6 +98,14 @@ describe.runIf(program("promtool"))("the team's rules", () => {
     expect(mismatches({ ada }, { 0.5: [300, 300], 1: [100, 100], 2: [100, 100], 9: [100, 100] })).toBe("");
   });
 
+  test.each([{ job: "renamed" }, { team: "payments" }])("a machine that gains %j counts once", (added) => {
+    const relabelled = (scrape) =>
+      scrape.map(([name, labels, value]) => [name, { ...labels, ...added }, value]);
+    const ada = (hour) => (hour < 1 ? spent({ [FIRST]: 300 }) : relabelled(spent({ [FIRST]: 320 })));
+    const bo = (hour) => spent({ [FIRST]: hour < 1.25 ? 10 : 20 });
+    expect(mismatches({ ada, bo }, { 0.5: [310, 310], 1.5: [340, 340], 3: [340, 340] })).toBe("");
+  });
+
   test("with no machine heard from, the spend is unknown and not 0", () => {
     expect(mismatches({}, { 1: [] })).toBe("");
   });
