@@ -39,13 +39,18 @@ function causeOf(error: unknown): string {
   return typeof code === "string" ? code : messageOf(error);
 }
 
-/** Returns what takes each push's error, or undefined for a success. It logs only the changes. */
+/** Returns what takes each push's error, or undefined for a success. An outage logs each cause once. */
 function outageLog(address: string, log: Logger): (error: unknown) => void {
-  let failing = false;
+  const causes = new Set<string>();
   return (error) => {
-    if (error && !failing) log.warn(`Cannot push to ${address}: ${causeOf(error)}. It will be tried again.`);
-    if (!error && failing) log.info(`Pushing to ${address} works again.`);
-    failing = Boolean(error);
+    if (!error) {
+      if (causes.size > 0) log.info(`Pushing to ${address} works again.`);
+      causes.clear();
+      return;
+    }
+    const cause = causeOf(error);
+    if (!causes.has(cause)) log.warn(`Cannot push to ${address}: ${cause}. It will be tried again.`);
+    causes.add(cause);
   };
 }
 
@@ -94,8 +99,8 @@ export async function startPushing(
   stateDir: string | null,
   log: Logger,
 ): Promise<Pusher> {
-  // A password or key may be in the other parts of the URL.
-  const address = settings.url.origin + settings.url.pathname;
+  // A password or key may be in any other part of the URL, the path included.
+  const address = settings.url.origin;
   logSdkWarningsOnce(log);
   const resource = await describeSender(options.version, stateDir);
   const reader = createReader(settings, new UsageProducer(options), outageLog(address, log));

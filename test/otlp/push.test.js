@@ -138,7 +138,7 @@ test("an outage is logged once and without secrets, and the next push makes up f
   const backend = await startBackend((response) => response.writeHead(401, `Not ${SECRET}`).end(SECRET));
   const collector = await pushing(backend, {
     ...OFTEN,
-    OTEL_EXPORTER_OTLP_ENDPOINT: `${backend.url.replace("//", `//me:${SECRET}@`)}?key=${SECRET}`,
+    OTEL_EXPORTER_OTLP_ENDPOINT: `${backend.url.replace("//", `//me:${SECRET}@`)}/${SECRET}?key=${SECRET}`,
     OTEL_EXPORTER_OTLP_HEADERS: `Authorization=${SECRET}`,
   });
   collector.root.respond(USAGE).flush();
@@ -146,8 +146,18 @@ test("an outage is logged once and without secrets, and the next push makes up f
   backend.answer = (response) => response.end();
   await eventually(() => expect(collector.output).toContain("works again"));
   await eventually(() => expect(spentToday(backend.pushes.at(-1))).toBe(6));
-  expect(warnings(collector)).toEqual([expect.stringContaining(`${backend.url}/v1/metrics: HTTP 401.`)]);
+  expect(warnings(collector)).toEqual([expect.stringContaining(`${backend.url}: HTTP 401.`)]);
   expect(collector.output).not.toContain(SECRET);
+});
+
+test("an outage whose cause changes is logged again, once for each cause", async () => {
+  const backend = await startBackend((response) => {
+    response.writeHead(backend.pushes.length % 2 ? 500 : 401).end();
+  });
+  const collector = await pushing(backend, OFTEN);
+  await pushes(backend, 6);
+  const causes = () => warnings(collector).map((line) => /HTTP \d+/.exec(line)?.[0]);
+  await eventually(() => expect(causes().sort()).toEqual(["HTTP 401", "HTTP 500"]));
 });
 
 test("a header written as in HTTP is not quoted in the log", async () => {
