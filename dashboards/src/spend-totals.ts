@@ -8,7 +8,7 @@ import { lastDays } from "./calendar.ts";
 import { costFields, costName, field, fieldsMatching, thresholds, UNKNOWN, valueMap } from "./fields.ts";
 import { dailyCost, HISTORY_DAYS, lastSetting, lastValue } from "./last-known.ts";
 import { figures, sortBy, tableQuery } from "./panels.ts";
-import { constant, firstOf, live, relabel, sumBy, withLabel } from "./promql.ts";
+import { constant, firstOf, live, MACHINES, relabel, select, sumBy, withLabel } from "./promql.ts";
 import { costShares } from "./spend-breakdowns.ts";
 import { DATASOURCE } from "./variables.ts";
 
@@ -23,16 +23,21 @@ export function againstBudget(title: string, window: keyof typeof DAYS): stat.Pa
   const unpriced = `sum(${live("agent_usage_tokens", 'priced="false"', `window="${window}"`)}) > 0`;
   const anyMachine = `count(${lastValue("agent_exporter_ready")})`;
   const anyPrice = `count(${live("agent_daily_cost", 'currency="$currency"')})`;
-  const budgeted = firstOf(`sum(${costs} and on (job, instance) ${budgets})`, "vector(0)");
+  const firstScan = constant(UNKNOWN.collecting, `count(${select("agent_exporter_ready", MACHINES)} == 0)`);
+  const budgeted = firstOf(
+    `sum(${costs} and on (job, instance) ${budgets}) > 0`,
+    `${constant(0, anyPrice)} unless ${unpriced}`,
+  );
   return figures(title, {
     [costName("Spent")]: firstOf(
       `sum(${costs}) > 0`,
       constant(UNKNOWN.unpriced, unpriced),
       constant(0, anyPrice),
+      firstScan,
       constant(UNKNOWN["nothing priced"], anyMachine),
     ),
     "Not included": constant(1, `${unpriced} and sum(${costs}) > 0`),
-    [costName("Budget")]: firstOf(`sum(${budgets})`, constant(UNKNOWN["not set"], anyMachine)),
+    [costName("Budget")]: firstOf(`sum(${budgets})`, firstScan, constant(UNKNOWN["not set"], anyMachine)),
     "Budget used": `${budgeted} / sum(${budgets})`,
   })
     .description("Budgets of several machines add up. Budget used counts only the machines that have one.")
@@ -76,7 +81,11 @@ export function dailyByModel(): barchart.PanelBuilder {
     .noValue("No collector has reported")
     .overrides([
       fieldsMatching(/.*/, { noValue: null }),
-      field(SPACER, { "custom.hideFrom": { legend: true, tooltip: true, viz: false } }),
+      field(SPACER, {
+        "custom.hideFrom": { legend: true, tooltip: true, viz: false },
+        // It has no unit, and Grafana draws an axis for each unit.
+        "custom.axisPlacement": common.AxisPlacement.Hidden,
+      }),
       ...costFields(2),
     ]);
 }

@@ -43,19 +43,21 @@ export const machine = new LabelVariable("machine", "instance", knownMachines)
 
 const ACTIVITY = "agent_session_last_activity_timestamp_seconds";
 
-const sessionsByActivity =
-  `${maxBy("session, display", live("agent_session_info"))} * on (session) group_left () ` +
-  maxBy("session", live(ACTIVITY));
+function byActivity(read: (metric: string) => string): string {
+  const names = maxBy("session, display", read("agent_session_info"));
+  return `${names} * on (session) group_left () ${maxBy("session", read(ACTIVITY))}`;
+}
 
-// Grafana drops a choice that is no longer offered. Sessions that left the detail window therefore stay
-// listed for two weeks, below the others, and the dashboard can say where they went.
-const lastListed = `max_over_time((${select("agent_session_info", MACHINES)} * time())[14d:1h])`;
-const pastSessions = `${maxBy("session, display", lastListed)} - time()`;
+// Grafana drops a choice that is no longer offered, even for one refresh. So sessions stay listed for two
+// weeks, below the live ones: a missed scrape keeps the choice, and the dashboard can say where one went.
+const pastSessions = byActivity((metric) =>
+  firstOf(...["1h", "14d:1h"].map((range) => `max_over_time(${select(metric, MACHINES)}[${range}])`)),
+);
 
 export const session = new LabelVariable(
   "session",
   "session",
-  `sort_desc(${firstOf(sessionsByActivity, pastSessions)})`,
+  `sort_desc(${firstOf(byActivity(live), `${pastSessions} - time()`)})`,
 )
   .label("Session")
   .regex('/[{,]session="(?<value>[^"]+)|[{,]display="(?<text>[^"]+)/g');

@@ -171,8 +171,10 @@ describe.runIf(program("prometheus"))("the dashboards on DSH logs", () => {
     ]);
   });
 
-  it("charts each of 35 days by model", async () => {
-    const { columns, rows } = (await scene.open("spend")).panels[`Daily cost by model, 35 days (${ZONE})`];
+  it("charts each of 35 days by model, on one axis", async () => {
+    const { panels } = await scene.open("spend");
+    const { axes, columns, rows } = panels[`Daily cost by model, 35 days (${ZONE})`];
+    expect(axes).toEqual(["prefix:¥"]);
     expect(columns.slice(1).sort()).toEqual(["deepseek-flash (CNY)", "deepseek-v4-pro (CNY)"]);
     const days = Array.from({ length: 35 }, (_, index) => localDay(NOW - (34 - index) * DAY));
     expect(rows.map((row) => row[columns[0]])).toEqual(days);

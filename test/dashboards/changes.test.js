@@ -37,6 +37,19 @@ describe.runIf(program("prometheus")).concurrent("the dashboards while things ch
     await scene.stop();
   });
 
+  it("keeps offering the sessions, newest first, while the collector is away", async () => {
+    const home = scratch();
+    const newestFirst = ["b", "c", "a"];
+    newestFirst.forEach((id, age) => conversation(home, id, recently() - age * MINUTE).flush());
+    const scene = await watch([`--dsh-home=${home}`]);
+
+    await scene.collector.stop();
+    await eventually(async () => expect((await scene.session()).stat.line).toMatch(/^No collector/));
+    const { variables } = await scene.open("subagent-usage");
+    expect(variables.session.options.map(({ value }) => value)).toEqual(newestFirst);
+    await scene.stop();
+  });
+
   it("counts a subagent once when its status changes while Prometheus restarts", async () => {
     const home = scratch();
     const root = conversation(home, "root", recently());

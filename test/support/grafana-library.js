@@ -32,7 +32,9 @@ export const fieldConfigRegistry = new grafana.FieldConfigOptionsRegistry(() => 
   property("displayName", grafana.displayNameOverrideProcessor, { expandTemplateVars: true }),
   property("noValue", grafana.stringOverrideProcessor),
   ...["unit", "decimals", "min", "max", "color", "thresholds", "mappings", "links"].map((id) => property(id)),
-  ...["custom.cellOptions", "custom.hideFrom", "custom.hideFrom.viz"].map((id) => property(id)),
+  ...["custom.axisPlacement", "custom.cellOptions", "custom.hideFrom", "custom.hideFrom.viz"].map((id) =>
+    property(id),
+  ),
 ]);
 
 /** Runs a panel's transformations. Grafana would skip an unknown one in silence. */

@@ -52,7 +52,15 @@ function gridView({ fieldConfig }, { data }) {
   return { columns, cells, rows: cells.map(texts), empty };
 }
 
-const VIEWS = { stat: statView, table: gridView, barchart: gridView };
+/** `axes` has the unit of each value axis. A series that is hidden from the legend still gets one. */
+function chartView(panel, context) {
+  const drawn = (context.data[0]?.fields ?? []).filter(
+    ({ type, config }) => type === "number" && config.custom?.axisPlacement !== "hidden",
+  );
+  return { ...gridView(panel, context), axes: [...new Set(drawn.map(({ config }) => config.unit))] };
+}
+
+const VIEWS = { stat: statView, table: gridView, barchart: chartView };
 
 async function render(panel, { url, at, timeZone, variables }) {
   const fill = (text, options) => interpolate(text, variables, options);
