@@ -1,4 +1,4 @@
-// The files under deploy/, run by real programs on loopback. Only addresses and waiting times are replaced.
+// The files under deploy/, run by real programs on loopback. Addresses are replaced, and waits if `hurried`.
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { parse, stringify } from "yaml";
@@ -15,26 +15,25 @@ export function save(folder, name, content) {
 }
 
 /**
- * The shipped Prometheus config, for `startPrometheus`. It scrapes and evaluates every `interval`, and
- * alerts that wait before they fire or resolve do so for `waits`.
+ * The shipped Prometheus config, for `startPrometheus`. Unless `hurried` is false, it scrapes and evaluates
+ * every second, and alerts that wait before they fire or resolve do so for five.
  * Without `alertmanagerPort` they are sent nowhere.
  */
 export function shippedPrometheusConfig(
   collectorPort,
-  { alertmanagerPort, interval = "1s", waits = "5s" } = {},
+  { alertmanagerPort, hurried = true, folder = scratch() } = {},
 ) {
-  const folder = scratch();
   const config = shipped("deploy/prometheus/prometheus.yml");
-  Object.assign(config.global, { scrape_interval: interval, evaluation_interval: interval });
+  if (hurried) Object.assign(config.global, { scrape_interval: "1s", evaluation_interval: "1s" });
   config.scrape_configs[0].static_configs[0].targets = [`127.0.0.1:${collectorPort}`];
   config.alerting.alertmanagers[0].static_configs[0].targets = alertmanagerPort
     ? [`127.0.0.1:${alertmanagerPort}`]
     : [];
   for (const name of config.rule_files) {
     const rules = shipped(`deploy/prometheus/${name}`);
-    for (const rule of rules.groups.flatMap((group) => group.rules)) {
-      rule.for &&= waits;
-      rule.keep_firing_for &&= waits;
+    for (const rule of hurried ? rules.groups.flatMap((group) => group.rules) : []) {
+      rule.for &&= "5s";
+      rule.keep_firing_for &&= "5s";
     }
     save(folder, name, rules);
   }
@@ -42,14 +41,14 @@ export function shippedPrometheusConfig(
 }
 
 /** The shipped Alertmanager config with its commented webhook filled in, as its comment tells users to. */
-export function shippedAlertmanagerConfig(webhookUrl) {
+export function shippedAlertmanagerConfig(webhookUrl, { hurried = true, folder = scratch() } = {}) {
   const text = shippedText("deploy/alertmanager/alertmanager.yml");
   const config = parse(
     text.replace(/(?<=# To be notified.*\n)(.*\n){3}/, (lines) => lines.replaceAll("# ", "")),
   );
   config.receivers[0].webhook_configs[0].url = webhookUrl;
-  Object.assign(config.route, { group_wait: "1s", group_interval: "1s" });
-  return save(scratch(), "alertmanager.yml", config);
+  if (hurried) Object.assign(config.route, { group_wait: "1s", group_interval: "1s" });
+  return save(folder, "alertmanager.yml", config);
 }
 
 export async function startAlertmanager(config) {
