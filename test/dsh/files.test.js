@@ -76,6 +76,14 @@ describe("finding logs", () => {
     expect(total(await openRig([join(second.home, "sessions"), first.home]))).toBe(21);
   });
 
+  test("a scan of however few logs tells its progress, unchanged ones included", async () => {
+    const { home } = logWith(1);
+    const rig = await openRig(home);
+    new DshLog(home, "second").flush();
+    await rig.scan();
+    expect(rig.progress).toEqual([2, 2]);
+  });
+
   test("a named home that does not exist is down until it does", async () => {
     const home = join(scratch(), "later");
     const rig = await openRig(home);

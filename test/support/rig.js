@@ -40,7 +40,7 @@ export async function openRig(home, { now = SATURDAY + MINUTE, stateDir = null, 
     log: silent,
     logProblems: false,
     now: clock,
-    progress() {},
+    progress: (done, total) => (rig.progress = [done, total]),
     onCommit: (changes) => usage.apply(changes, counters),
   });
   let closing;

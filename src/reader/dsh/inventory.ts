@@ -53,7 +53,7 @@ export function findLog(folder: string): FoundLog | undefined {
     const log = chooseLog(folder);
     if (!log) return undefined;
     const path = folder + sep + log.name;
-    return { ...log, path, stats: statSync(path) };
+    return { path, stats: statSync(path), ...log };
   } catch (error) {
     if (isAbsent(error)) return undefined;
     throw error;

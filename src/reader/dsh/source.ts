@@ -117,32 +117,36 @@ export class DshSource implements Source {
   }
 
   async #read(folders: readonly string[], onLog?: (folder: string, log: FoundLog) => void): Promise<void> {
+    let done = 0;
     const queue = new ReadingQueue<Job>((jobs, readings) => {
       this.#recorder.record(jobs, readings);
+      this.#context.progress((done += jobs.length), folders.length);
       if (this.#watcher) jobs.forEach((job, index) => this.#follow(job, readings[index]));
     });
     try {
       for (const [index, folder] of folders.entries()) {
         if (index % FOLDERS_PER_TURN === FOLDERS_PER_TURN - 1) {
-          this.#context.progress(index, folders.length);
+          this.#context.progress(done, folders.length);
           await yieldToEvents();
         }
         if (this.#closed) return;
         const found = this.#find(folder);
-        if (!found) continue;
-        onLog?.(folder, found);
-        const { stats, ...log } = found;
-        const signature = signatureOf(log, stats);
-        if (this.#recorder.isCurrent(folder, signature)) continue;
+        if (found) onLog?.(folder, found);
+        const signature = found ? signatureOf(found, found.stats) : "";
+        if (!found || this.#recorder.isCurrent(folder, signature)) {
+          done++;
+          continue;
+        }
+        const { name, generation, compressed, hasTwin, path, stats } = found;
         const mark = this.#recorder.marks.get(folder);
         const state = mark === undefined ? undefined : this.#context.store.state(folder);
         const job = {
           folder,
           signature,
           writtenAt: stats.mtimeMs,
-          log: { ...log, state, now: this.#context.now() },
+          log: { name, generation, compressed, hasTwin, path, state, now: this.#context.now() },
         };
-        await queue.add(job, growthSince(mark, log, stats));
+        await queue.add(job, growthSince(mark, found, stats));
       }
       await queue.drain();
     } finally {
