@@ -60,8 +60,8 @@ function rateFor(price: GenaiPrices.ModelPrice[string], prompt: number): number 
 function costOf(price: GenaiPrices.ModelPrice, request: PriceRequest): number | null {
   const prompt = request.summed ? 0 : request.input + request.cacheRead + request.cacheWrite;
   const input = rateFor(price.input_mtok, prompt);
-  // An empty list is a free model. One that charges only for images or seconds says nothing of tokens.
-  if (input === undefined) return Object.keys(price).length === 0 ? 0 : null;
+  // An empty list can be a free model or a retired one, so only a name that says so makes it free.
+  if (input === undefined) return (request.modelId ?? request.model).endsWith(":free") ? 0 : null;
   const rates = {
     input,
     output: rateFor(price.output_mtok, prompt) ?? 0,

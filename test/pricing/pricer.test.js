@@ -190,6 +190,12 @@ describe("the catalogue", () => {
     expect(usd({ ...call, summed: true })).toEqual(priced(1.25, "catalogue"));
   });
 
+  test("takes an empty price list as free only where the name says so", () => {
+    const free = findProvider({ providerId: "openrouter" }).models.find(({ id }) => /^qwen.*:free$/.test(id));
+    expect(usd({ provider: "openrouter", model: free.id })).toEqual(priced(0, "catalogue"));
+    expect(usd({ provider: "cerebras", model: "qwen-3-coder-480b" })).toBeNull();
+  });
+
   test("costs what the library itself calculates", () => {
     const pricer = createPricer({ currency: "USD", prices: [], routes: {} });
     const models = [
