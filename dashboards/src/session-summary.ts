@@ -14,6 +14,8 @@ const REPORT = "Run: agent-cost-exporter report --session $session";
 
 const state = `max(${ofSession("agent_session_state")})`;
 
+const unreadable = `${state} == 3`;
+
 function subagentCount(...matchers: string[]): string {
   return firstOf(`sum(${ofSession("agent_session_subagents", ...matchers)})`, constant(0, state));
 }
@@ -75,7 +77,7 @@ export function pill(): PanelBuilder {
   const unlistedOnly = constant(-1, `sum(${ofSession("agent_session_tokens", SUBAGENTS)})`);
   return figures("Subagents", {
     State: state,
-    Count: firstOf(anySubagent, unlistedOnly, subagentCount()),
+    Count: firstOf(anySubagent, unlistedOnly, constant(-2, unreadable), subagentCount()),
     [costName("Cost")]: subagents.cost,
     Unpriced: constant(1, `${subagents.unpriced} and ${cost}`),
   })
@@ -88,6 +90,7 @@ export function pill(): PanelBuilder {
         unit: "suffix:subagents",
         mappings: [
           valueMap({
+            [-2]: { text: "subagents unknown" },
             [-1]: { text: "unlisted subagents" },
             0: { text: "no subagents" },
             1: { text: "1 subagent" },
@@ -106,7 +109,8 @@ function usageFigures(title: string, queries: Record<string, string>): PanelBuil
 }
 
 export function subagentSummary(): PanelBuilder {
-  const orNone = (query: string): string => firstOf(query, constant(UNKNOWN.none, state));
+  const orNone = (query: string): string =>
+    firstOf(query, constant(UNKNOWN.unavailable, unreadable), constant(UNKNOWN.none, state));
   return usageFigures("Subagent usage", {
     [costName("Cost")]: orNone(subagents.cost),
     Subagents: subagentCount(),

@@ -8,7 +8,18 @@ import { conversation, DAY, delegate, localDay, MINUTE, NO_PRICE, USAGE, watch, 
 
 const NOW = Date.now();
 const QUOTED = String.raw`Fix "cart", session="x" \ $machine {{title}} 购物车`;
-const RECENT = ["running", "quoted", "mixed", "long", "alone", "broken", "gone", "no-price", "tiny"];
+const RECENT = [
+  "running",
+  "quoted",
+  "mixed",
+  "long",
+  "alone",
+  "broken",
+  "gone",
+  "no-price",
+  "tiny",
+  "cut-off",
+];
 
 function writeHome() {
   const home = scratch();
@@ -52,6 +63,8 @@ function writeHome() {
   broken.endTurn().flush();
 
   delegate(start("gone"), "orphan");
+
+  appendFileSync(start("cut-off").endTurn().flush().path, "This is no zstd frame either.");
 
   const noPrice = start("no-price", NO_PRICE);
   delegate(noPrice, "free-rider");
@@ -103,6 +116,7 @@ describe.runIf(program("prometheus"))("the dashboards on DSH logs", () => {
     ["no-price", "green", /^● done · 1 subagent · unpriced$/],
     ["tiny", "green", /^● done · 1 subagent · <¥0\.01$/],
     ["alone", "grey", /^● none · no subagents$/],
+    ["cut-off", "red", /^● unreadable · subagents unknown$/],
     ["broken", "red", /^● unreadable · 1 subagent/],
   ])("gives %s a %s pill", async (id, colour, line) => {
     const { Subagents: pill } = await scene.session(id);
@@ -196,7 +210,7 @@ describe.runIf(program("prometheus"))("the dashboards on DSH logs", () => {
         Machine: `127.0.0.1:${scene.collector.port}`,
         State: "up",
         "Since last scan": expect.stringMatching(/^\d+ m?s$/),
-        "Unreadable logs": "1",
+        "Unreadable logs": "2",
         "Detail left out": "0",
         Currency: "CNY",
         "Time zone": ZONE,

@@ -23,8 +23,9 @@ const withoutBlanks = (row) => Object.fromEntries(Object.entries(row).filter(([,
 /** The report gives a total of zero where there are no subagents; the dashboards give none. */
 const totalOf = ({ subagentTotal }) => (subagentTotal?.total ? subagentTotal : null);
 
-function subagentCount({ length }, total) {
-  if (length === 0) return total ? "unlisted subagents" : "no subagents";
+function subagentCount({ length }, total, state) {
+  if (length === 0 && total) return "unlisted subagents";
+  if (length === 0) return state === "error" ? "subagents unknown" : "no subagents";
   return length === 1 ? "1 subagent" : `${length} subagents`;
 }
 
@@ -87,13 +88,13 @@ export function expectSessionShown(panels, session, currency, { hidden = false }
   expect([State[0], panels.Subagents.figures.State.colour]).toEqual(["●", DOT_COLOURS[session.state]]);
   expect(pill).toEqual(
     withoutBlanks({
-      Count: subagentCount(subagents, total),
+      Count: subagentCount(subagents, total, session.state),
       [`Cost (${currency})`]: total ? words.cost(total, 2) : missing,
       Unpriced: total?.unpricedTokens > 0 && total.cost !== null && "+ unpriced",
     }),
   );
   expect(panels["Subagent usage"].text).toEqual({
-    ...words.cells(total, missing ?? "none"),
+    ...words.cells(total, missing ?? (session.state === "error" ? "unavailable" : "none")),
     Subagents: count(subagents.length),
     Running: count(running(subagents)),
   });
