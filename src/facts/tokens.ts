@@ -10,7 +10,7 @@ export const BUCKETS = ["input", "output", "cacheRead", "cacheWrite"] as const;
 export type Bucket = (typeof BUCKETS)[number];
 
 /** Far above any context window, and low enough that millions of such counts still sum exactly. */
-export const MAX_TOKEN_COUNT = 1_000_000_000;
+const MAX_TOKEN_COUNT = 1_000_000_000;
 
 export function isTokenCount(value: unknown): value is number {
   return typeof value === "number" && Number.isInteger(value) && value >= 0 && value <= MAX_TOKEN_COUNT;

@@ -8,7 +8,7 @@ const MAX_BLOCK_BYTES = 128 << 10;
 const LONGEST_HEADER = 18;
 
 /** What a frame may make the decoder hold. DSH's own frames ask for 2 MiB. */
-export const MAX_WINDOW_BYTES = 128 << 20;
+const MAX_WINDOW_BYTES = 128 << 20;
 
 function corrupt(what: string, position: number): Unreadable {
   return new Unreadable("corrupt", `corrupt zstd data at byte ${position} (${what})`);

@@ -1,7 +1,7 @@
 import { Unreadable } from "./unreadable.ts";
 
 /** The largest real lines are tool results of some tens of megabytes. */
-export const MAX_LINE_BYTES = 128 << 20;
+const MAX_LINE_BYTES = 128 << 20;
 
 /** Enough of a line to tell what it is. */
 const HEAD_BYTES = 400;
