@@ -68,8 +68,8 @@ export async function scale(): Promise<void> {
       "  slowest health check during serve's first scan",
       `${Math.max(...(await server.ready())).toFixed(0)} ms`,
     );
-    await server.get("/metrics");
-    show("  peak memory of serve, first scan and scrape", `${server.memoryMb("VmHWM").toFixed(0)} MB`);
+    for (let scrapes = 0; scrapes < 30; scrapes++) await server.get("/metrics");
+    show("  peak memory of serve, first scan and 30 scrapes", `${server.memoryMb("VmHWM").toFixed(0)} MB`);
     await server.stop();
     agree("serve's ledger", totalIn(args), totalOf(tokens));
   }

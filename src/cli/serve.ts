@@ -1,4 +1,5 @@
 import { once } from "node:events";
+import { setFlagsFromString } from "node:v8";
 import { Collector } from "../collector/collector.ts";
 import type { OtlpSettings } from "../exporter/otlp.ts";
 import { createScraper } from "../exporter/prometheus.ts";
@@ -46,6 +47,8 @@ function logFindings(log: Logger, { sources }: Health): void {
 
 /** Collects and serves until SIGINT or SIGTERM. Only with `otlp` does it push anything. */
 export async function serve(settings: Settings, log: Logger, otlp?: OtlpSettings): Promise<void> {
+  // On a machine with memory to spare, V8 lets the garbage of scrapes grow to several times the live heap.
+  setFlagsFromString("--heap-growing-percent=25");
   const signal = stopSignal();
   const stopped = once(signal, "abort");
   const now = (): number => Date.now();
