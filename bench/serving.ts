@@ -86,15 +86,16 @@ export async function scrape(): Promise<void> {
 export async function idle(): Promise<void> {
   const { server } = await serveHistory();
   await sleep(30_000);
-  for (const scraped of [false, true]) {
+  // The first scrapes build every series and compile the code that does so.
+  for (const phase of ["not scraped", "scraped every 15 s, at first", "scraped every 15 s, next"]) {
     const [cpu, started] = [server.cpuSeconds(), performance.now()];
     for (let interval = 0; interval < 8; interval++) {
-      if (scraped) await server.get("/metrics");
+      if (phase !== "not scraped") await server.get("/metrics");
       await sleep(SCRAPE_INTERVAL_MS);
     }
     const share = (server.cpuSeconds() - cpu) / ((performance.now() - started) / 1000);
     const figure = `${(100 * share).toFixed(2)}% of a core, ${server.memoryMb("VmRSS").toFixed(0)} MB`;
-    show(`5,000 logs, 2 minutes, ${scraped ? "scraped every 15 s" : "not scraped"}`, figure);
+    show(`5,000 logs, 2 minutes, ${phase}`, figure);
   }
   await server.stop();
 }
