@@ -29,6 +29,15 @@ function bytesIn(home: string): number {
   return Number(timed("sh", ["-c", 'find "$0" -type f -exec cat {} + | wc -c', home]).stdout);
 }
 
+/** Returns a function that gives the server's share of a core from now until it is called. */
+function meterLoad(server: Server): () => string {
+  const [cpu, started] = [server.cpuSeconds(), performance.now()];
+  return () => {
+    const share = (server.cpuSeconds() - cpu) / ((performance.now() - started) / 1000);
+    return `${(100 * share).toFixed(2)}% of a core`;
+  };
+}
+
 async function serveHistory(): Promise<{ writer: HomeWriter; server: Server }> {
   const writer = new HomeWriter(scratch(), 4).history(5000);
   const server = await Server.start(["--dsh-home", writer.home, "--state-dir", scratch()]);
@@ -88,13 +97,12 @@ export async function idle(): Promise<void> {
   await sleep(30_000);
   // The first scrapes build every series and compile the code that does so.
   for (const phase of ["not scraped", "scraped every 15 s, at first", "scraped every 15 s, next"]) {
-    const [cpu, started] = [server.cpuSeconds(), performance.now()];
+    const load = meterLoad(server);
     for (let interval = 0; interval < 8; interval++) {
       if (phase !== "not scraped") await server.get("/metrics");
       await sleep(SCRAPE_INTERVAL_MS);
     }
-    const share = (server.cpuSeconds() - cpu) / ((performance.now() - started) / 1000);
-    const figure = `${(100 * share).toFixed(2)}% of a core, ${server.memoryMb("VmRSS").toFixed(0)} MB`;
+    const figure = `${load()}, ${server.memoryMb("VmRSS").toFixed(0)} MB`;
     show(`5,000 logs, 2 minutes, ${phase}`, figure);
   }
   await server.stop();
@@ -105,6 +113,7 @@ export async function soak(): Promise<void> {
   const offset = totalOf(writer.tokens) - tokensIn((await server.get("/metrics")).text);
   const writers = new LiveWriters(writer, 20);
   for (let minute = 1; minute <= 15; minute++) {
+    const load = meterLoad(server);
     const memory: number[] = [];
     let metrics = "";
     for (let scrapes = 0; scrapes < 12; scrapes++) {
@@ -113,7 +122,7 @@ export async function soak(): Promise<void> {
       metrics = (await server.get("/metrics")).text;
     }
     const state = `${quantile(memory, 0.5).toFixed(0)} MB, ${server.openFiles()} open files, ${seriesIn(metrics)} series`;
-    show(`minute ${minute}, ${writers.writes.length} calls written`, state);
+    show(`minute ${minute}, ${writers.writes.length} calls written`, `${state}, ${load()}`);
   }
   writers.stop();
   await sleep(2000);

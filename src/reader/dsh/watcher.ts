@@ -4,8 +4,9 @@ import { messageOf } from "../../facts/errors.ts";
 import type { Logger } from "../../facts/logger.ts";
 import { LOG_NAME } from "./layout.ts";
 
-/** A watch costs memory and a kernel slot, so only the sessions written to last have one. */
-const MAX_WATCHED = 256;
+/** A watch costs memory and a kernel slot, so past the larger number only the sessions written to last keep theirs. */
+const KEPT_WATCHED = 256;
+const MAX_WATCHED = 384;
 
 export interface WatchOptions {
   root: string;
@@ -17,14 +18,40 @@ export interface WatchOptions {
 
 /** Watches a root's workspaces for new sessions, and recently active sessions for new bytes. */
 export class SessionWatcher {
-  readonly root: string;
+  readonly #options: WatchOptions;
   /** The least recently written first. */
-  readonly #active: Set<string>;
-  readonly #watcher: FSWatcher;
+  #active: Set<string>;
+  #watcher: FSWatcher;
+  #warned = false;
 
-  constructor({ root, isKnown, onChange, log }: WatchOptions, recent: readonly string[]) {
-    this.root = root;
-    this.#active = new Set(recent.slice(-MAX_WATCHED));
+  constructor(options: WatchOptions, recent: readonly string[]) {
+    this.#options = options;
+    this.#active = new Set(recent.slice(-KEPT_WATCHED));
+    this.#watcher = this.#open();
+  }
+
+  /** Watches this session from now on, in place of those that have been quiet for longest. */
+  follow(folder: string): void {
+    const watched = this.#active.delete(folder);
+    this.#active.add(folder);
+    if (this.#active.size > MAX_WATCHED) this.#dropQuiet();
+    else if (!watched) this.#watcher.add(folder);
+  }
+
+  close(): Promise<void> {
+    return this.#watcher.close();
+  }
+
+  /** Starts a new watcher: chokidar's `unwatch` leaves a rule behind for good, and tests every event against each. */
+  #dropQuiet(): void {
+    this.#watcher.close().catch((error: unknown) => this.#warn(error));
+    this.#active = new Set([...this.#active].slice(-KEPT_WATCHED));
+    this.#watcher = this.#open();
+  }
+
+  /** The first events name every watched log, which covers what was written before its watch began. */
+  #open(): FSWatcher {
+    const { root, isKnown, onChange } = this.#options;
     const ignored = (path: string): boolean => {
       const [workspace, session, name, deeper] = relative(root, path).split(sep);
       if (workspace === ".segments" || deeper !== undefined) return true;
@@ -32,32 +59,19 @@ export class SessionWatcher {
       const folder = [root, workspace, session].join(sep);
       return (isKnown(folder) && !this.#active.has(folder)) || (name !== undefined && !LOG_NAME.test(name));
     };
-    // The first events name every watched log, which covers what was written before its watch began.
-    this.#watcher = watch(root, { ignored, depth: 2, atomic: false, ignorePermissionErrors: true })
+    return watch(root, { ignored, depth: 2, atomic: false, ignorePermissionErrors: true })
       .on("all", (event, path) => {
         if (!event.endsWith("Dir") && relative(root, path).split(sep).length === 3) onChange(dirname(path));
       })
-      .once("error", (error) => {
-        log.warn(
-          `Cannot watch all of ${root} (${messageOf(error)}). The periodic sweep still finds every change.`,
-        );
-      })
-      .on("error", () => undefined);
+      .on("error", (error) => this.#warn(error));
   }
 
-  /** Watches this session from now on, in place of the one that has been quiet for longest. */
-  follow(folder: string): void {
-    const watched = this.#active.delete(folder);
-    this.#active.add(folder);
-    if (!watched) this.#watcher.add(folder);
-    for (const quiet of this.#active) {
-      if (this.#active.size <= MAX_WATCHED) break;
-      this.#active.delete(quiet);
-      this.#watcher.unwatch(quiet);
-    }
-  }
-
-  close(): Promise<void> {
-    return this.#watcher.close();
+  #warn(error: unknown): void {
+    if (this.#warned) return;
+    this.#warned = true;
+    const { root, log } = this.#options;
+    log.warn(
+      `Cannot watch all of ${root} (${messageOf(error)}). The periodic sweep still finds every change.`,
+    );
   }
 }
