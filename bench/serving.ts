@@ -38,11 +38,15 @@ function meterLoad(server: Server): () => string {
   };
 }
 
+async function serveHome(home: string, ...flags: string[]): Promise<Server> {
+  const server = await Server.start(["--dsh-home", home, "--state-dir", scratch(), ...flags]);
+  await server.ready();
+  return server;
+}
+
 async function serveHistory(): Promise<{ writer: HomeWriter; server: Server }> {
   const writer = new HomeWriter(scratch(), 4).history(5000);
-  const server = await Server.start(["--dsh-home", writer.home, "--state-dir", scratch()]);
-  await server.ready();
-  return { writer, server };
+  return { writer, server: await serveHome(writer.home) };
 }
 
 /** The time from a frame being on disk to the end of the first scrape that has it, scraping without pause. */
@@ -108,24 +112,33 @@ export async function idle(): Promise<void> {
   await server.stop();
 }
 
+async function soakMinute(server: Server): Promise<string> {
+  const load = meterLoad(server);
+  const memory: number[] = [];
+  let metrics = "";
+  for (let scrapes = 0; scrapes < 12; scrapes++) {
+    await sleep(5000);
+    memory.push(server.memoryMb("VmRSS"));
+    metrics = (await server.get("/metrics")).text;
+  }
+  return `${quantile(memory, 0.5).toFixed(0)} MB, ${server.openFiles()} open files, ${seriesIn(metrics)} series, ${load()}`;
+}
+
+/** No session leaves the default detail window in 15 minutes, so a second collector has a short one. */
 export async function soak(): Promise<void> {
   const { writer, server } = await serveHistory();
+  const shortWindow = await serveHome(writer.home, "--detail.window=2m");
   const offset = totalOf(writer.tokens) - tokensIn((await server.get("/metrics")).text);
   const writers = new LiveWriters(writer, 20);
   for (let minute = 1; minute <= 15; minute++) {
-    const load = meterLoad(server);
-    const memory: number[] = [];
-    let metrics = "";
-    for (let scrapes = 0; scrapes < 12; scrapes++) {
-      await sleep(5000);
-      memory.push(server.memoryMb("VmRSS"));
-      metrics = (await server.get("/metrics")).text;
-    }
-    const state = `${quantile(memory, 0.5).toFixed(0)} MB, ${server.openFiles()} open files, ${seriesIn(metrics)} series`;
-    show(`minute ${minute}, ${writers.writes.length} calls written`, `${state}, ${load()}`);
+    const [state, shortState] = await Promise.all([soakMinute(server), soakMinute(shortWindow)]);
+    show(`minute ${minute}, ${writers.writes.length} calls written`, state);
+    show("  with a 2-minute detail window", shortState);
   }
   writers.stop();
   await sleep(2000);
-  agree("/metrics", offset + tokensIn((await server.get("/metrics")).text), totalOf(writer.tokens));
-  await server.stop();
+  for (const collector of [server, shortWindow]) {
+    agree("/metrics", offset + tokensIn((await collector.get("/metrics")).text), totalOf(writer.tokens));
+    await collector.stop();
+  }
 }
