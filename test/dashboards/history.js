@@ -2,7 +2,8 @@
 import { execFileSync } from "node:child_process";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { eventually, freePort, start } from "../support/processes.js";
+import { reservePort } from "../support/ports.js";
+import { eventually, start } from "../support/processes.js";
 import { query, startPrometheus } from "../support/prometheus.js";
 import { scratch } from "../support/scratch.js";
 
@@ -29,7 +30,7 @@ export function prometheusWith(scrapes) {
 }
 
 export async function victoriaMetricsWith(scrapes) {
-  const address = `127.0.0.1:${await freePort()}`;
+  const address = `127.0.0.1:${await reservePort()}`;
   const url = `http://${address}`;
   const child = start("victoria-metrics", [
     `-httpListenAddr=${address}`,

@@ -3,7 +3,8 @@ import { execFile } from "node:child_process";
 import { chmodSync, copyFileSync, mkdirSync } from "node:fs";
 import { delimiter, dirname, join } from "node:path";
 import { promisify } from "node:util";
-import { eventually, freePort, PROJECT, start } from "../support/processes.js";
+import { reservePort } from "../support/ports.js";
+import { eventually, PROJECT, start } from "../support/processes.js";
 import { scratch } from "../support/scratch.js";
 import { shippedText } from "../support/stack.js";
 
@@ -85,7 +86,7 @@ function confined(service, command) {
 
 /** Starts a Compose service from `image` and waits for its health check. Pass `root` again to keep its volumes. */
 export async function startContainer(image, service, root = openScratch()) {
-  const address = `127.0.0.1:${await freePort()}`;
+  const address = `127.0.0.1:${await reservePort()}`;
   for (const { type, source, target } of service.volumes ?? []) {
     mkdirSync(type === "bind" ? dirname(join(root, target)) : join(root, target), { recursive: true });
     if (type === "bind") await exec("ln", ["-sfn", source, join(root, target)]);

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import Database from "libsql";
 import { describe, expect } from "vitest";
 import { program } from "../support/needs.js";
-import { freePort } from "../support/processes.js";
+import { reservePort } from "../support/ports.js";
 import { confined, hasNamespaces, limitFileSize } from "./confinement.js";
 import { test, totalOf } from "./scene.js";
 
@@ -11,7 +11,7 @@ const PAGE_BYTES = 4096;
 
 /** Runs a `serve` that is expected to refuse. One that does not is stopped, and exits with 0. */
 async function refusedServe(scene) {
-  return scene.run(["serve", `--web.listen-address=127.0.0.1:${await freePort()}`], { timeout: 30_000 });
+  return scene.run(["serve", `--web.listen-address=127.0.0.1:${await reservePort()}`], { timeout: 30_000 });
 }
 
 /** Leaves a ledger that is the only copy of its calls. */

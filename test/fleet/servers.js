@@ -1,12 +1,13 @@
 // The files under deploy/fleet, run by real programs on loopback. Only addresses, settings and waits change.
-import { freePort, startServer } from "../support/processes.js";
+import { reservePort } from "../support/ports.js";
+import { startServer } from "../support/processes.js";
 import { query } from "../support/prometheus.js";
 import { scratch } from "../support/scratch.js";
 import { save, shipped } from "../support/stack.js";
 
 /** Pass the same `data` and `port` again to restart it. */
 export async function startStore({ data = scratch(), port } = {}) {
-  port ??= await freePort();
+  port ??= await reservePort();
   const args = [
     `-httpListenAddr=127.0.0.1:${port}`,
     `-storageDataPath=${data}`,
@@ -27,7 +28,7 @@ export async function startAgent(instance, collector, store) {
   target.labels.instance = instance;
   remote.url = store.url + new URL(remote.url).pathname;
   Object.assign(remote.queue_config, { batch_send_deadline: "500ms", max_backoff: "500ms" });
-  const port = await freePort();
+  const port = await reservePort();
   const args = [
     "--enable-feature=agent",
     `--config.file=${save(scratch(), "agent.yml", config)}`,
@@ -44,7 +45,7 @@ export async function startRuler(store, alertmanager, { timezone, today }) {
   const { rules } = team.groups[0];
   rules.find(({ labels }) => labels?.timezone).labels.timezone = timezone;
   rules.find(({ labels }) => labels?.window === "today").expr = `vector(${today})`;
-  const port = await freePort();
+  const port = await reservePort();
   const args = [
     `-httpListenAddr=127.0.0.1:${port}`,
     `-rule=${save(folder, "team.yml", team)}`,

@@ -8,7 +8,8 @@ import { beforeAll, describe, expect, test } from "vitest";
 import { DshLog } from "../support/dsh-log.js";
 import { sum } from "../support/exposition.js";
 import { needs, program, sample } from "../support/needs.js";
-import { eventually, freePort, PROJECT, startServer } from "../support/processes.js";
+import { reservePort } from "../support/ports.js";
+import { eventually, PROJECT, startServer } from "../support/processes.js";
 import { scratch } from "../support/scratch.js";
 import { shippedText } from "../support/stack.js";
 import { startBackend, stored } from "../otlp/backend.js";
@@ -48,7 +49,7 @@ async function pack() {
 }
 
 async function serveInstalled(command, env, args) {
-  const port = await freePort();
+  const port = await reservePort();
   const flags = [`--web.listen-address=127.0.0.1:${port}`, `--state-dir=${scratch()}`, ...args];
   const server = await startServer(command, flags, port, { cwd: scratch(), env });
   return Object.assign(server, { get: (path) => fetch(server.url + path) });

@@ -1,8 +1,8 @@
 import { execFile, spawn } from "node:child_process";
 import { once } from "node:events";
-import { createServer } from "node:net";
 import { fileURLToPath } from "node:url";
 import { afterAll, vi } from "vitest";
+import { reservePort } from "./ports.js";
 
 export const PROJECT = fileURLToPath(new URL("../..", import.meta.url));
 export const MAIN = fileURLToPath(new URL("../../dist/cli/main.js", import.meta.url));
@@ -14,14 +14,6 @@ afterAll(() => Promise.all([...running].map((child) => child.stop("SIGKILL"))));
 /** Retries `check` until it stops throwing. */
 export function eventually(check, timeout = 60_000) {
   return vi.waitFor(check, { timeout, interval: 50 });
-}
-
-export async function freePort() {
-  const server = createServer().listen(0, "127.0.0.1");
-  await once(server, "listening");
-  const { port } = server.address();
-  await once(server.close(), "close");
-  return port;
 }
 
 /** Starts a program that is killed, at the latest, when the test file ends. */
@@ -81,7 +73,7 @@ export async function reportJson(args, options) {
 
 /** Starts the built program's `serve` (or `options.command`) and, unless `ready` is false, waits for it. */
 export async function serve(args, { command = "serve", port, ready = true, ...options } = {}) {
-  port ??= await freePort();
+  port ??= await reservePort();
   const url = `http://127.0.0.1:${port}`;
   const child = start(...invocation([command, `--web.listen-address=127.0.0.1:${port}`, ...args], options));
   if (ready) {

@@ -1,6 +1,7 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { freePort, startServer } from "./processes.js";
+import { reservePort } from "./ports.js";
+import { startServer } from "./processes.js";
 import { scratch } from "./scratch.js";
 
 /** A config file that scrapes one collector every second. */
@@ -24,7 +25,7 @@ export async function query(url, expression) {
 
 /** Starts a real Prometheus. Pass the same `data` and `port` again to restart it. */
 export async function startPrometheus(config, { data = scratch(), port } = {}) {
-  port ??= await freePort();
+  port ??= await reservePort();
   const args = [
     `--config.file=${config}`,
     `--storage.tsdb.path=${data}`,

@@ -2,7 +2,8 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { parse, stringify } from "yaml";
-import { freePort, PROJECT, startServer } from "./processes.js";
+import { reservePort } from "./ports.js";
+import { PROJECT, startServer } from "./processes.js";
 import { scratch } from "./scratch.js";
 
 export const shippedText = (path) => readFileSync(join(PROJECT, path), "utf8");
@@ -52,7 +53,7 @@ export function shippedAlertmanagerConfig(webhookUrl, { hurried = true, folder =
 }
 
 export async function startAlertmanager(config) {
-  const port = await freePort();
+  const port = await reservePort();
   const args = [
     `--config.file=${config}`,
     `--storage.path=${scratch()}`,

@@ -13,7 +13,8 @@ import { dirname, join } from "node:path";
 import { createClient } from "@redis/client";
 import { afterAll, expect } from "vitest";
 import { program } from "../../support/needs.js";
-import { eventually, freePort, start } from "../../support/processes.js";
+import { reservePort } from "../../support/ports.js";
+import { eventually, start } from "../../support/processes.js";
 import { scratch } from "../../support/scratch.js";
 
 /** With characters that a URL must escape. */
@@ -34,7 +35,7 @@ export function postgresProgram() {
 }
 
 export async function startRedis() {
-  const port = await freePort();
+  const port = await reservePort();
   const url = `redis://:${IN_URL}@127.0.0.1:${port}/0`;
   const args = ["--bind", "127.0.0.1", "--port", String(port), "--save", "", "--requirepass", PASSWORD];
   let server, client;
@@ -78,7 +79,7 @@ export async function startPostgres() {
   const certify = ["req", "-x509", "-nodes", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256"];
   execFileSync("openssl", [...certify, ...subject], { ...user, cwd: data, stdio: "pipe" });
 
-  const port = await freePort();
+  const port = await reservePort();
   const url = `postgresql://deer:${IN_URL}@127.0.0.1:${port}/postgres`;
   // Times must come out right whatever the server's own zone and style.
   const settings = [
