@@ -98,10 +98,7 @@ export class DshSource implements Source {
         cause: error,
       });
     }
-    // Watches do not survive an unmount, after which the mount point is there but empty.
-    if (root !== this.#root || (listing.folders.length === 0 && Object.keys(this.#found).length > 0)) {
-      await this.#stopWatching();
-    }
+    if (root !== this.#root || this.#watcher?.hasLostRoot()) await this.#stopWatching();
     if (root !== this.#root && root !== undefined) {
       for (const [folder, mark] of this.#context.store.marks(root + sep))
         this.#recorder.marks.set(folder, mark);
@@ -181,7 +178,7 @@ export class DshSource implements Source {
       this.#changed.add(folder);
       this.#wake?.();
     };
-    const isKnown = (folder: string): boolean => this.#recorder.marks.has(folder);
+    const isKnown = (folder: string): boolean => this.#recorder.hasMet(folder);
     this.#watcher = new SessionWatcher(
       { root: this.#root, isKnown, onChange, log: this.#context.log },
       recent,
