@@ -58,7 +58,8 @@ describe.runIf(program("prometheus")).concurrent("the dashboards while things ch
     const scene = await watch([`--dsh-home=${home}`]);
     expect((await scene.session()).Subagents.figures.State.colour).toBe("blue");
 
-    await scene.prometheus.stop();
+    // Asked to stop during a scrape, Prometheus would count it as failed and mark every series stale.
+    await scene.prometheus.stop("SIGKILL");
     child.respond(USAGE).endTurn().flush();
     root.endTurn().flush();
     await eventually(async () => {

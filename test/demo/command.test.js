@@ -1,6 +1,6 @@
 import { readdirSync } from "node:fs";
 import { expect, test } from "vitest";
-import { DshLog } from "../support/dsh-log.js";
+import { DshLog, SATURDAY } from "../support/dsh-log.js";
 import { series, sum } from "../support/exposition.js";
 import { eventually, run, serve } from "../support/processes.js";
 import { scratch } from "../support/scratch.js";
@@ -14,9 +14,9 @@ test.each([
   ["SIGHUP", null],
 ])("leaves the user's sources and ledger alone, and nothing behind after %s", async (signal, code) => {
   const [home, state, temporary] = [scratch(), scratch(), scratch()];
-  new DshLog(home, "mine", { at: Date.now() }).startTurn().respond({ input: 5 }).flush();
+  new DshLog(home, "mine", { at: SATURDAY }).startTurn().respond({ input: 5 }).flush();
   const env = { AGENT_COST_DSH_HOME: home, AGENT_COST_STATE_DIR: state, TMPDIR: temporary };
-  const demo = await serve([], { command: "demo", env });
+  const demo = await serve([], { command: "demo", env, now: SATURDAY });
 
   const metrics = await demo.metrics();
   expect(series(metrics, "agent_session_info").length).toBeGreaterThan(5);

@@ -134,8 +134,11 @@ describe.runIf(program("prometheus") && program("prometheus-alertmanager"))("the
     await eventually(() =>
       expect(expected.filter((name) => statuses(name).includes("firing"))).toEqual(expected),
     );
-    const firing = await prometheus.query('ALERTS{alertstate="firing"}');
-    expect(firing.map(({ labels }) => labels.alertname).sort()).toEqual(expected);
+    // With hurried waits, the collector can count as down until Prometheus has found its target.
+    await eventually(async () => {
+      const firing = await prometheus.query('ALERTS{alertstate="firing"}');
+      expect(firing.map(({ labels }) => labels.alertname).sort()).toEqual(expected);
+    });
     expect(named("AgentSubagentRunaway")[0].annotations.summary).toMatch(
       /^Subagent "核对 "账单"" has cost [48]0\.00 CNY/,
     );
@@ -145,6 +148,7 @@ describe.runIf(program("prometheus") && program("prometheus-alertmanager"))("the
     }
 
     await collector.stop();
-    await eventually(() => expect(statuses("AgentCollectorDown")).toContain("firing"));
+    const ofCollector = () => named("AgentCollectorDown").filter(({ labels }) => labels.instance);
+    await eventually(() => expect(ofCollector().at(-1)?.status).toBe("firing"));
   }, 240_000);
 });

@@ -1,4 +1,5 @@
 // Three collectors, each behind a Prometheus agent, writing to one VictoriaMetrics. The tests are one story.
+// This store answers up to the last second, so rows of a scrape that is still arriving are asked for again.
 import { join } from "node:path";
 import { beforeAll, describe, expect, test } from "vitest";
 import {
@@ -111,9 +112,10 @@ describe.runIf(PROGRAMS.every((name) => program(name)))(
         startMachine("cy", 3, store, TOTALS_ONLY),
       ]);
       [ada, bo, cy] = team;
+      // Under 80% at first, and exceeded later even if peak hours end in between and halve the price.
       await startRuler(store, alertmanager, {
         timezone: ZONE,
-        today: 1.5 * together(team).today.totals.cost,
+        today: 1.4 * together(team).today.totals.cost,
       });
     });
 
@@ -129,17 +131,16 @@ describe.runIf(PROGRAMS.every((name) => program(name)))(
       for (const chosen of [[bo], [ada, bo]]) {
         const machine = chosen.map(({ name }) => name);
         const recent = together(chosen).history.sessions.filter(({ id }) => !id.endsWith("last-month"));
-        expectSpendShown(await spend({ variables: { machine } }), { ...together(chosen), detailed: recent });
+        const expected = { ...together(chosen), detailed: recent };
+        await eventually(async () => expectSpendShown(await spend({ variables: { machine } }), expected));
       }
       await expectTotals([cy], { variables: { machine: cy.name } });
     });
 
     test("a session of any machine is shown as its report has it", async () => {
       for (const session of together([ada, bo]).today.sessions) {
-        const { panels } = await openDashboard("subagent-usage", store.url, {
-          variables: { session: session.id },
-        });
-        expectSessionShown(panels, session, "CNY");
+        const open = () => openDashboard("subagent-usage", store.url, { variables: { session: session.id } });
+        await eventually(async () => expectSessionShown((await open()).panels, session, "CNY"));
       }
     });
 

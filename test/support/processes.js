@@ -3,6 +3,8 @@ import { once } from "node:events";
 import { fileURLToPath } from "node:url";
 import { afterAll, vi } from "vitest";
 import { reservePort } from "./ports.js";
+// Hooks run in reverse order: this has programs killed before their folders are removed.
+import "./scratch.js";
 
 export const PROJECT = fileURLToPath(new URL("../..", import.meta.url));
 export const MAIN = fileURLToPath(new URL("../../dist/cli/main.js", import.meta.url));
