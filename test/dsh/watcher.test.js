@@ -1,10 +1,11 @@
 import { createHook } from "node:async_hooks";
-import { appendFileSync, cpSync, mkdirSync, renameSync, rmSync } from "node:fs";
+import { appendFileSync, cpSync, mkdirSync, renameSync, rmSync, utimesSync } from "node:fs";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { DshSource } from "../../src/reader/dsh/source.ts";
 import { SessionWatcher } from "../../src/reader/dsh/watcher.ts";
-import { DshLog } from "../support/dsh-log.js";
+import { DshLog, SATURDAY } from "../support/dsh-log.js";
 import { eventually } from "../support/processes.js";
 import { scratch } from "../support/scratch.js";
 
@@ -55,6 +56,30 @@ async function followMany() {
   return { root, folders, watcher, changed, expectWritesSeen };
 }
 
+/** A source that has swept once, and sweeps again only when the test says so. */
+async function watchHome(home) {
+  const states = new Map();
+  let calls = 0;
+  const commit = (batch) => {
+    for (const { key, state } of batch.cursors) states.set(key, state);
+    calls += batch.calls.length;
+  };
+  const store = { marks: () => new Map(), state: (key) => states.get(key), commit };
+  const source = new DshSource({ location: home }, { store, now: () => SATURDAY, progress() {} });
+  onTestFinished(() => source.close());
+  source.watch(() => {});
+  await source.scan("all");
+  const expectSeenWithoutSweep = (log) => {
+    const expected = calls + 1;
+    log.respond({ input: 1 }).flush();
+    return eventually(async () => {
+      await source.scan("changed");
+      expect(calls).toBe(expected);
+    });
+  };
+  return { source, expectSeenWithoutSweep };
+}
+
 describe("after many sessions have come and gone", () => {
   test("the last 256 are watched, and the quiet ones are not", async () => {
     const { folders, changed, expectWritesSeen } = await followMany();
@@ -84,6 +109,7 @@ describe("after many sessions have come and gone", () => {
     };
     // Listing the workspace once takes a request for each session in it.
     await eventually(async () => expect(await fileRequestsOf(makeThree)).toBeLessThan(SESSIONS / 2));
+    expect(made, "so many new sessions push the deleted ones out anyway").toBeLessThan(200);
   });
 });
 
@@ -107,25 +133,7 @@ describe("a restore that puts a copy in the place of", () => {
   test("the root leaves old and new sessions watched after the next sweep", async () => {
     const home = scratch();
     const log = new DshLog(home, "old").startTurn().flush();
-    const states = new Map();
-    let calls = 0;
-    const commit = (batch) => {
-      for (const { key, state } of batch.cursors) states.set(key, state);
-      calls += batch.calls.length;
-    };
-    const store = { marks: () => new Map(), state: (key) => states.get(key), commit };
-    const source = new DshSource({ location: home }, { store, now: () => log.time, progress() {} });
-    onTestFinished(() => source.close());
-    const expectSeenWithoutSweep = (written) => {
-      const expected = calls + 1;
-      written.respond({ input: 1 }).flush();
-      return eventually(async () => {
-        await source.scan("changed");
-        expect(calls).toBe(expected);
-      });
-    };
-    source.watch(() => {});
-    await source.scan("all");
+    const { source, expectSeenWithoutSweep } = await watchHome(home);
     await expectSeenWithoutSweep(new DshLog(home, "before").startTurn());
 
     restore(join(home, "sessions"));
@@ -133,4 +141,29 @@ describe("a restore that puts a copy in the place of", () => {
     await expectSeenWithoutSweep(log);
     for (const id of ["a", "b", "c"]) await expectSeenWithoutSweep(new DshLog(home, id).startTurn());
   });
+});
+
+test("a root that has been away counts as lost, though it is the same folder", async () => {
+  const { root, watcher } = await followMany();
+  expect(watcher.hasLostRoot()).toBe(false);
+  await eventually(async () => {
+    renameSync(root, `${root}.away`);
+    await sleep(100);
+    renameSync(`${root}.away`, root);
+    expect(watcher.hasLostRoot()).toBe(true);
+  });
+});
+
+test("old folders without a log take no watch from a live session", async () => {
+  const home = scratch();
+  const live = new DshLog(home, "live").startTurn().flush();
+  for (let index = 0; index < 300; index++) {
+    const folder = join(live.path, "..", "..", `empty${index}`);
+    mkdirSync(folder);
+    utimesSync(folder, 1, 1);
+  }
+  const { expectSeenWithoutSweep } = await watchHome(home);
+  // The first is found by the workspace's first listing, and the second only after it.
+  for (const id of ["a", "b"]) await expectSeenWithoutSweep(new DshLog(home, id).startTurn());
+  await expectSeenWithoutSweep(live);
 });

@@ -15,7 +15,7 @@ const SEGMENTS: Fault = {
   message: "sessions in DSH's SQLite store cannot be read, so their usage is missing: use its JSONL store",
 };
 
-function modifiedAt(path: string): number {
+export function modifiedAt(path: string): number {
   try {
     return statSync(path).mtimeMs;
   } catch {

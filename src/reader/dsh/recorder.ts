@@ -44,10 +44,6 @@ export class Recorder {
     return [...this.#problems.values()];
   }
 
-  hasMet(folder: string): boolean {
-    return this.marks.has(folder) || this.#problems.has(folder);
-  }
-
   setProblem(folder: string, problem: Problem | undefined): void {
     if (problem) this.#problems.set(folder, problem);
     else this.#problems.delete(folder);

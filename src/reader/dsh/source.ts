@@ -3,7 +3,7 @@ import { setImmediate as yieldToEvents } from "node:timers/promises";
 import type { Batch } from "../../facts/facts.ts";
 import type { Problem, SourceStatus } from "../../facts/health.ts";
 import type { Source, SourceContext, SourceSetting } from "../source.ts";
-import { findLog, folderProblem, listSessions, type FoundLog } from "./inventory.ts";
+import { findLog, folderProblem, listSessions, modifiedAt, type FoundLog } from "./inventory.ts";
 import { findRoot, folderNameOf } from "./layout.ts";
 import { growthSince, signatureOf } from "./marks.ts";
 import type { LogReading } from "./read-log.ts";
@@ -71,10 +71,12 @@ export class DshSource implements Source {
     const folders = await this.#list();
     const found: Record<string, number> = {};
     const recent: { folder: string; writtenAt: number }[] = [];
-    await this.#read(folders, (folder, { generation, compressed, stats }) => {
-      const kind = `v${generation} ${compressed ? "zstd" : "plain"} logs`;
+    await this.#read(folders, (folder, log) => {
+      if (this.#wake && !this.#watcher)
+        recent.push({ folder, writtenAt: log?.stats.mtimeMs ?? modifiedAt(folder) });
+      if (!log) return;
+      const kind = `v${log.generation} ${log.compressed ? "zstd" : "plain"} logs`;
       found[kind] = (found[kind] ?? 0) + 1;
-      if (this.#wake && !this.#watcher) recent.push({ folder, writtenAt: stats.mtimeMs });
     });
     this.#found = found;
     if (this.#wake && !this.#watcher) {
@@ -113,7 +115,10 @@ export class DshSource implements Source {
     return listing.folders;
   }
 
-  async #read(folders: readonly string[], onLog?: (folder: string, log: FoundLog) => void): Promise<void> {
+  async #read(
+    folders: readonly string[],
+    onFolder?: (folder: string, log?: FoundLog) => void,
+  ): Promise<void> {
     let done = 0;
     const queue = new ReadingQueue<Job>((jobs, readings) => {
       this.#recorder.record(jobs, readings);
@@ -128,7 +133,7 @@ export class DshSource implements Source {
         }
         if (this.#closed) return;
         const found = this.#find(folder);
-        if (found) onLog?.(folder, found);
+        onFolder?.(folder, found);
         const signature = found ? signatureOf(found, found.stats) : "";
         if (!found || this.#recorder.isCurrent(folder, signature)) {
           done++;
@@ -178,7 +183,9 @@ export class DshSource implements Source {
       this.#changed.add(folder);
       this.#wake?.();
     };
-    const isKnown = (folder: string): boolean => this.#recorder.hasMet(folder);
+    // Old folders with no readable log must not pass for new, and take the watches of live sessions.
+    const unread = new Set(recent.filter((folder) => !this.#recorder.marks.has(folder)));
+    const isKnown = (folder: string): boolean => this.#recorder.marks.has(folder) || unread.has(folder);
     this.#watcher = new SessionWatcher(
       { root: this.#root, isKnown, onChange, log: this.#context.log },
       recent,
