@@ -75,7 +75,9 @@ export class Server {
 
   private constructor(args: readonly string[]) {
     const child = spawn(process.execPath, [MAIN, "serve", "--web.listen-address=127.0.0.1:0", ...args]);
-    process.on("exit", () => child.kill());
+    const kill = (): boolean => child.kill();
+    process.on("exit", kill);
+    child.on("close", () => process.off("exit", kill));
     this.#child = child;
   }
 

@@ -38,15 +38,15 @@ function meterLoad(server: Server): () => string {
   };
 }
 
-async function serveHome(home: string, ...flags: string[]): Promise<Server> {
-  const server = await Server.start(["--dsh-home", home, "--state-dir", scratch(), ...flags]);
+async function serveHome(home: string, stateDir: string, ...flags: string[]): Promise<Server> {
+  const server = await Server.start(["--dsh-home", home, "--state-dir", stateDir, ...flags]);
   await server.ready();
   return server;
 }
 
-async function serveHistory(): Promise<{ writer: HomeWriter; server: Server }> {
+async function serveHistory(stateDir = scratch()): Promise<{ writer: HomeWriter; server: Server }> {
   const writer = new HomeWriter(scratch(), 4).history(5000);
-  return { writer, server: await serveHome(writer.home) };
+  return { writer, server: await serveHome(writer.home, stateDir) };
 }
 
 /** The time from a frame being on disk to the end of the first scrape that has it, scraping without pause. */
@@ -124,20 +124,30 @@ async function soakMinute(server: Server): Promise<string> {
   return `${quantile(memory, 0.5).toFixed(0)} MB, ${server.openFiles()} open files, ${seriesIn(metrics)} series, ${load()}`;
 }
 
-/** No session leaves the default detail window in 15 minutes, so a second collector has a short one. */
+/**
+ * No session leaves the default detail window in 15 minutes, so a second collector has a short one.
+ * Both are then restarted on their ledgers: that frees a leak, but not what the history needs.
+ */
 export async function soak(): Promise<void> {
-  const { writer, server } = await serveHistory();
-  const shortWindow = await serveHome(writer.home, "--detail.window=2m");
+  const [stateDir, shortStateDir] = [scratch(), scratch()];
+  const { writer, server } = await serveHistory(stateDir);
+  const serveShortWindow = (): Promise<Server> => serveHome(writer.home, shortStateDir, "--detail.window=2m");
   const offset = totalOf(writer.tokens) - tokensIn((await server.get("/metrics")).text);
+  let collectors = [server, await serveShortWindow()];
   const writers = new LiveWriters(writer, 20);
-  for (let minute = 1; minute <= 15; minute++) {
-    const [state, shortState] = await Promise.all([soakMinute(server), soakMinute(shortWindow)]);
+  for (let minute = 1; minute <= 18; minute++) {
+    if (minute === 16) {
+      console.log("  restarted");
+      await Promise.all(collectors.map((collector) => collector.stop()));
+      collectors = await Promise.all([serveHome(writer.home, stateDir), serveShortWindow()]);
+    }
+    const [state = "", shortState = ""] = await Promise.all(collectors.map(soakMinute));
     show(`minute ${minute}, ${writers.writes.length} calls written`, state);
     show("  with a 2-minute detail window", shortState);
   }
   writers.stop();
   await sleep(2000);
-  for (const collector of [server, shortWindow]) {
+  for (const collector of collectors) {
     agree("/metrics", offset + tokensIn((await collector.get("/metrics")).text), totalOf(writer.tokens));
     await collector.stop();
   }
