@@ -44,9 +44,16 @@ export function timed(command: string, args: readonly string[], env: NodeJS.Proc
   return { seconds: (performance.now() - started) / 1000, stdout: result.stdout, stderr: result.stderr };
 }
 
-/** The program's own `report`, with its peak resident memory. */
-export function report(args: readonly string[]): Run & { peakMb: number } {
-  const onExit = "process.on('exit', () => console.error('peak', process.resourceUsage().maxRSS))";
+export interface MeteredRun extends Run {
+  peakMb: number;
+  cpuSeconds: number;
+  /** What had to come from the disk, because the page cache lacked it. */
+  diskReadMb: number;
+}
+
+/** The program's own `report`, with what it used. */
+export function report(args: readonly string[]): MeteredRun {
+  const onExit = "process.on('exit', () => console.error(JSON.stringify(process.resourceUsage())))";
   const run = timed(process.execPath, [
     "--import",
     `data:text/javascript,${onExit}`,
@@ -54,7 +61,13 @@ export function report(args: readonly string[]): Run & { peakMb: number } {
     "report",
     ...args,
   ]);
-  return { ...run, peakMb: Number(/peak (\d+)\n$/.exec(run.stderr)?.[1]) / 1024 };
+  const used = JSON.parse(run.stderr.trimEnd().split("\n").at(-1) ?? "") as NodeJS.ResourceUsage;
+  return {
+    ...run,
+    peakMb: used.maxRSS / 1024,
+    cpuSeconds: (used.userCPUTime + used.systemCPUTime) / 1e6,
+    diskReadMb: (used.fsRead * 512) / 1e6,
+  };
 }
 
 export class Server {

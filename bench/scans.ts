@@ -6,7 +6,7 @@ import { Readable } from "node:stream";
 import { pipeline } from "node:stream/promises";
 import { totalOf } from "../src/facts/tokens.ts";
 import { HomeWriter } from "./home.ts";
-import { agree, quantile, report, scratch, Server, show, timed } from "./measure.ts";
+import { agree, quantile, report, scratch, Server, show, timed, type MeteredRun } from "./measure.ts";
 import { tokscale, TOKSCALE_VERSION, zstdTest } from "./peers.ts";
 
 const ROUNDS = 7;
@@ -16,15 +16,14 @@ function totalIn(args: readonly string[]): number {
 }
 
 /** Takes turns, so that a passing load on the machine falls on all alike. */
-function medians(contenders: Record<string, () => { seconds: number }>, rounds = ROUNDS): number[] {
+function showMedians(contenders: Record<string, () => { seconds: number }>): void {
   const times = Object.entries(contenders).map(([name, run]) => ({ name, run, seconds: [] as number[] }));
-  for (let round = 0; round < rounds; round++)
+  for (let round = 0; round < ROUNDS; round++)
     for (const { run, seconds } of times) seconds.push(run().seconds);
-  return times.map(({ name, seconds }) => {
+  for (const { name, seconds } of times) {
     const [least, median, most] = [Math.min(...seconds), quantile(seconds, 0.5), Math.max(...seconds)];
     show(name, `${median.toFixed(2)} s (${least.toFixed(2)} to ${most.toFixed(2)})`);
-    return median;
-  });
+  }
 }
 
 export function scan(): void {
@@ -39,7 +38,7 @@ export function scan(): void {
     const [warm, cache] = [["--dsh-home", home, "--state-dir", scratch()], scratch()];
     agree("report", totalIn(warm), totalOf(tokens));
     agree("tokscale", tokscale(home, cache).tokens, totalOf(tokens));
-    medians({
+    showMedians({
       "first scan: report": () => report(["--dsh-home", home, "--state-dir", scratch()]),
       [`first scan: tokscale ${TOKSCALE_VERSION}`]: () => tokscale(home, scratch()),
       "rerun: report --since 1h": () => report([...warm, "--since", "1h"]),
@@ -49,18 +48,18 @@ export function scan(): void {
   }
 }
 
+function costOf({ seconds, cpuSeconds, diskReadMb, peakMb }: MeteredRun): string {
+  return `${seconds.toFixed(2)} s, ${cpuSeconds.toFixed(1)} s of CPU, ${diskReadMb.toFixed(0)} MB from disk, peak ${peakMb.toFixed(0)} MB`;
+}
+
 export async function scale(): Promise<void> {
   const seconds: number[] = [];
   for (const logs of [5000, 50_000]) {
     const { home, tokens } = new HomeWriter(scratch(), 4).history(logs);
-    const peaks: number[] = [];
-    const firstScan = (): { seconds: number } => {
-      const run = report(["--dsh-home", home, "--state-dir", scratch()]);
-      peaks.push(run.peakMb);
-      return run;
-    };
-    seconds.push(...medians({ [`first scan of ${logs} logs`]: firstScan }, 3));
-    show("  peak memory of report", `${Math.max(...peaks).toFixed(0)} MB`);
+    const runs = Array.from({ length: 3 }, () => report(["--dsh-home", home, "--state-dir", scratch()]));
+    for (const run of runs) show(`first scan of ${logs} logs`, costOf(run));
+    const times = runs.map((run) => run.seconds);
+    seconds.push(quantile(times, 0.5));
 
     const args = ["--dsh-home", home, "--state-dir", scratch()];
     const server = await Server.start(args);
@@ -73,7 +72,7 @@ export async function scale(): Promise<void> {
     await server.stop();
     agree("serve's ledger", totalIn(args), totalOf(tokens));
   }
-  show("ratio of the times", ((seconds[1] ?? NaN) / (seconds[0] ?? NaN)).toFixed(1));
+  show("ratio of the median times", ((seconds[1] ?? NaN) / (seconds[0] ?? NaN)).toFixed(1));
 }
 
 /** A converted log holds all of its history in one frame. */
