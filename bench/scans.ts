@@ -48,7 +48,7 @@ export function scan(): void {
   }
 }
 
-function costOf({ seconds, cpuSeconds, diskReadMb, peakMb }: MeteredRun): string {
+function resourcesUsedBy({ seconds, cpuSeconds, diskReadMb, peakMb }: MeteredRun): string {
   return `${seconds.toFixed(2)} s, ${cpuSeconds.toFixed(1)} s of CPU, ${diskReadMb.toFixed(0)} MB from disk, peak ${peakMb.toFixed(0)} MB`;
 }
 
@@ -57,7 +57,7 @@ export async function scale(): Promise<void> {
   for (const logs of [5000, 50_000]) {
     const { home, tokens } = new HomeWriter(scratch(), 4).history(logs);
     const runs = Array.from({ length: 3 }, () => report(["--dsh-home", home, "--state-dir", scratch()]));
-    for (const run of runs) show(`first scan of ${logs} logs`, costOf(run));
+    for (const run of runs) show(`first scan of ${logs} logs`, resourcesUsedBy(run));
     const times = runs.map((run) => run.seconds);
     seconds.push(quantile(times, 0.5));
 
